@@ -1,0 +1,3 @@
+from greycard.cli import main
+
+main()

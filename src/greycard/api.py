@@ -1,0 +1,141 @@
+"""The functions that users call."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from greycard.camera import Camera
+from greycard.choice import Choice, to_remove
+from greycard.errors import InputError, ModelError
+from greycard.estimators import cocoa
+from greycard.estimators.model_file import Model
+from greycard.files.formats import format_of_output
+from greycard.files.output import check_target, write_bytes
+from greycard.files.source import Reading, Source, open_source
+from greycard.image import Image
+from greycard.light import Estimate, checked_light
+from greycard.types import Array, FilePath
+
+
+def check_strength(strength: float) -> None:
+    if not isinstance(strength, Real) or not 0 <= float(strength) <= 1:
+        raise InputError(f"strength must be a number from 0 to 1, got {strength!r}")
+
+
+def reading_of(camera: Camera | FilePath | None, *options: Any) -> Reading:
+    return Reading(Camera.load(camera) if isinstance(camera, str | PathLike) else camera, *options)
+
+
+def as_image(source: ArrayLike | Image, reading: Reading, channels: str) -> Image:
+    if not isinstance(source, Image):
+        return reading.image(source, channels=channels)
+    if channels != "rgb" or any(value is not None and value is not False for value in vars(reading).values()):
+        raise InputError("an Image has its own camera, encoding, channels, levels and mask; give them to Image()")
+    return source
+
+
+def estimate(
+    source: FilePath | ArrayLike | Image,
+    *,
+    method: str = "auto",
+    model: FilePath | None = None,
+    camera: Camera | FilePath | None = None,
+    encoding: str | None = None,
+    channels: str = "rgb",
+    mask: ArrayLike | FilePath | None = None,
+    black_level: ArrayLike | None = None,
+    white_level: ArrayLike | None = None,
+    patch: Sequence[int] | None = None,
+) -> Estimate:
+    """Find the colour of the light in a raw file, a photo or an H x W x 3 array.
+
+    `mask` is true where a pixel may be used. `patch` (x, y, width, height) measures a grey card instead.
+    """
+    reading, choice = reading_of(camera, encoding, black_level, white_level, mask), Choice(method, model, patch)
+    if not isinstance(source, str | PathLike):
+        return choice.light(as_image(source, reading, channels))
+    with open_source(Path(source), reading) as opened:
+        return choice.light(opened)
+
+
+def correct(
+    source: FilePath | ArrayLike | Image,
+    light: Estimate | Sequence[float] | Array | None = None,
+    *,
+    strength: float = 1.0,
+    output: FilePath | None = None,
+    overwrite: bool = False,
+    temperature: float | None = None,
+    tint: float | None = None,
+    method: str = "auto",
+    model: FilePath | None = None,
+    camera: Camera | FilePath | None = None,
+    encoding: str | None = None,
+    channels: str = "rgb",
+    mask: ArrayLike | FilePath | None = None,
+    black_level: ArrayLike | None = None,
+    white_level: ArrayLike | None = None,
+    patch: Sequence[int] | None = None,
+) -> Array:
+    """Remove `light`, or the light that `estimate` finds, and return new pixels.
+
+    An array keeps its shape, dtype, encoding and levels. A path gives the upright picture, developed to sRGB if it
+    is sensor data, and saves it to `output` if that is given.
+    """
+    check_strength(strength)
+    if light is not None and (patch, temperature, tint) != (None, None, None):
+        raise InputError("give a light, or a patch, temperature or tint, not both")
+    reading = reading_of(camera, encoding, black_level, white_level, mask)
+    choice = Choice(method, model, patch, temperature, tint)
+
+    def chosen(subject: Image | Source, image: Image) -> Estimate:
+        if light is None:
+            return choice.light(subject)
+        return light if isinstance(light, Estimate) else Estimate(checked_light(light), image.space)
+
+    if not isinstance(source, str | PathLike):
+        from greycard.render.balance import balance
+
+        if output is not None:
+            raise InputError("output is for files: an array is returned for you to save")
+        image = as_image(source, reading, channels)
+        found = chosen(image, image)
+        return image.pixels.copy() if found.is_placeholder else balance(image, to_remove(found, image), strength)
+
+    from greycard.render import picture
+
+    kind = None if output is None else format_of_output(Path(output))
+    if output is not None:
+        check_target(Path(output), overwrite=overwrite, inputs=[source, mask if isinstance(mask, str | PathLike) else None])
+    with open_source(Path(source), reading) as opened:
+        photo = picture.corrected(opened, to_remove(chosen(opened, opened.image), opened.image), strength, kind)
+        if output is not None and kind is not None:
+            data, notice = picture.file_bytes(photo, opened, kind)
+            write_bytes(Path(output), data, overwrite=overwrite)
+            if notice:
+                warnings.warn(f"{source}: {notice}", stacklevel=2)
+    pixels = picture.shown(photo)
+    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]] if channels.lower().startswith("bgr") and pixels.ndim == 3 else pixels
+
+
+def fuse(estimates: ArrayLike, model: FilePath) -> Array:
+    """Fuse other methods' estimates with a COCOA model that was trained on a table of them.
+
+    `estimates` is N x inputs x 3, or N x frames x inputs x 3 for a video model, with the inputs in the model's
+    order. The result is N x 3, green-normalised.
+    """
+    loaded = Model.load(model)
+    if loaded.method not in (*cocoa.STILLS, *cocoa.VIDEO) or loaded.settings["common_space"]:
+        raise ModelError(f"{model} is not a COCOA model trained on a table of estimates")
+    values, inputs = np.asarray(estimates, np.float64), loaded.settings["inputs"]
+    if values.ndim not in (3, 4) or values.shape[-2:] != (len(inputs), 3) or not values.size:
+        raise InputError(f"expected N x {len(inputs)} x 3 estimates, from {', '.join(inputs)}; got {values.shape}")
+    if not (np.isfinite(values) & (values > 0)).all():
+        raise InputError("every estimate must be positive and finite")
+    return cocoa.fuse(loaded, values[:, None] if values.ndim == 3 else values[:, -cocoa.WINDOW :])

@@ -1,0 +1,160 @@
+"""Correcting one file of a batch, unless an earlier run already has."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from greycard import __version__
+from greycard.choice import Choice, in_image, to_remove
+from greycard.colour.angles import recovery_error
+from greycard.errors import InputError, OutputError
+from greycard.estimators import registry
+from greycard.estimators.model_file import SHIPPED
+from greycard.files import xmp
+from greycard.files.estimates import Saved
+from greycard.files.formats import is_raw, read_file
+from greycard.files.output import write_bytes
+from greycard.files.raw import Raw
+from greycard.files.source import Reading, Source, open_source
+from greycard.light import Estimate, as_light, at_temperature, describe
+
+RECORDS = ".greycard"
+"""In the output folder, one small file for each output, saying what it was made from."""
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@cache
+def _shipped_models() -> str:
+    return digest(b"".join(path.read_bytes() for path in sorted(SHIPPED.glob("*.safetensors"))))
+
+
+def settings_digest(reading: Reading, choice: Choice, strength: float) -> str:
+    """Files count by their content, so a model that was trained again under one name is another model."""
+    files = [digest(read_file(Path(path))) if path else None for path in (reading.mask, choice.model)]
+    values = replace(reading, mask=None), replace(choice, model=None), strength
+    return digest(repr((__version__, _shipped_models(), files, values)).encode())
+
+
+def estimate_file(path: Path, reading: Reading, choice: Choice) -> Estimate:
+    with open_source(path, reading) as source:
+        return choice.light(source)
+
+
+def _from_row(row: Saved, source: Source) -> Estimate:
+    """Where r, g, b and the temperature disagree, one of them was edited: the one that a fresh estimate does not give."""
+    image = source.image
+    space = row.space if row.space and row.space.lower() != image.space.lower() else image.space
+    if row.illuminant is None:
+        return at_temperature(row.temperature or 0, row.tint, image)
+    if space != image.space:
+        return Estimate(row.illuminant, space, row.temperature, row.tint)
+    given = describe(row.illuminant, image)
+    if row.temperature is None or given.temperature is None or given.tint is None:
+        return given
+    if abs(1e6 / given.temperature - 1e6 / max(row.temperature, 1)) < 0.3 and abs(given.tint - (row.tint or given.tint)) < 0.2:
+        return given
+    fresh = Choice(row.method if row.method in registry.METHODS else "auto").light(source)
+    untouched = recovery_error(fresh.illuminant, row.illuminant) < 0.01
+    return at_temperature(row.temperature, row.tint, image) if untouched else given
+
+
+def check_handover(path: Path, kind: str) -> None:
+    """Refuse the balance-only formats for files whose editors would not read them."""
+    is_dng = path.suffix.lower() == ".dng"
+    if kind in ("xmp", "dng") and not is_raw(path):
+        raise InputError("Adobe reads no raw balance for a photo; leave out --format, or use --format jpg, png or tiff")
+    if kind == "xmp" and is_dng:
+        raise InputError("Adobe ignores sidecars for DNG files; use --format dng")
+    if kind == "dng" and not is_dng:
+        raise InputError("only a DNG can be copied as a DNG; for other raw files use --format xmp")
+
+
+def sidecar_of(path: Path) -> Path:
+    return next((own for own in map(path.with_suffix, (".xmp", ".XMP")) if own.exists()), path.with_suffix(".xmp"))
+
+
+@dataclass(frozen=True)
+class Done:
+    target: Path
+    skipped: bool = False
+    notice: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that a worker needs. `light` overrides `choice`. Without a `record`, it merges into a sidecar."""
+
+    source: Path
+    target: Path
+    kind: str
+    reading: Reading
+    choice: Choice
+    strength: float
+    settings: str
+    record: Path | None
+    overwrite: bool
+    light: Estimate | Saved | None = None
+
+    def _light(self, source: Source) -> Estimate:
+        if self.light is None:
+            return self.choice.light(source)
+        return in_image(_from_row(self.light, source) if isinstance(self.light, Saved) else self.light, source.image)
+
+    def _content(self, source: Source) -> tuple[bytes, str | None]:
+        from greycard.render import picture
+
+        found = self._light(source)
+        light = to_remove(found, source.image)
+        idle = "no evidence of the light, so it keeps the balance that it came with" if found.is_placeholder else None
+        if self.kind not in ("xmp", "dng"):
+            data, notice = picture.file_bytes(picture.corrected(source, light, self.strength, self.kind), source, self.kind)
+            return data, notice or idle
+        if not isinstance(source.file, Raw) or (self.kind == "dng" and source.file.dng is None):
+            raise InputError(f"it is not really a {self.source.suffix} file")
+        light = picture.partway(source, light, self.strength)
+        if self.kind == "dng":
+            from greycard.files import dng
+
+            return dng.with_neutral(source.file.data, as_light(light)), idle
+        balance = describe(light, source.image)
+        if balance.temperature is None or balance.tint is None:
+            raise InputError("a sidecar needs a temperature, and this camera has no colour matrix that fits its data")
+        # A sidecar in the output folder holds the latest edits; failing that, the one beside the raw does.
+        earlier = next((path for path in (self.target, sidecar_of(self.source)) if path.exists()), None)
+        return xmp.with_balance((earlier and earlier.read_bytes()) or xmp.EMPTY, balance.temperature, balance.tint), idle
+
+    def _recipe(self) -> str:
+        light = np.round(self.light.illuminant, 6).tolist() if isinstance(self.light, Estimate) else self.light
+        return digest(repr((digest(read_file(self.source)), self.kind, self.settings, light)).encode())
+
+    def _is_done(self, recipe: str) -> bool:
+        if self.record is None or not self.target.exists():
+            return False
+        made = json.loads(self.record.read_text()) if self.record.exists() else {}
+        intact = self.target.is_file() and made.get("output") == digest(self.target.read_bytes())
+        if intact and made.get("recipe") == recipe:
+            return not self.overwrite
+        if self.overwrite or (self.kind == "xmp" and not intact):
+            return False
+        why = "was made from another input, settings or model" if intact else "exists, and is not as greycard left it"
+        raise OutputError(f"{self.target} {why}; use --overwrite to replace it")
+
+    def __call__(self) -> Done:
+        check_handover(self.source, self.kind)
+        recipe = self._recipe()
+        if self._is_done(recipe):
+            return Done(self.target, skipped=True)
+        with open_source(self.source, self.reading) as source:
+            data, notice = self._content(source)
+        # The record goes first, so that no kill leaves an output which the next run does not know.
+        if self.record is not None:
+            write_bytes(self.record, json.dumps({"recipe": recipe, "output": digest(data)}).encode(), overwrite=True)
+        write_bytes(self.target, data, overwrite=self.overwrite or self.kind == "xmp")
+        return Done(self.target, notice=notice and f"{self.source}: {notice}")

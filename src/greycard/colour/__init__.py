@@ -1,0 +1,1 @@
+"""Pure colour maths: angles, chroma, temperature, transfer curves and adaptation."""

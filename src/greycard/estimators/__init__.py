@@ -1,0 +1,1 @@
+"""The methods that find a light, behind the protocol in `base` and the names in `registry`."""

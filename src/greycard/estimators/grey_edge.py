@@ -1,0 +1,165 @@
+"""The grey-edge family (van de Weijer, Gevers and Gijsenij, 2007), with the conventions in docs/methods.md."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from greycard.errors import ModelError
+from greycard.estimators.base import Belief
+from greycard.estimators.sampling import MIN_PIXELS
+from greycard.image import CLIPPED, Image
+from greycard.light import FAINTEST
+from greycard.types import Array
+
+LONGEST = 256
+FLAT = 1e-5
+"""Edges weaker than this share of the mean level are rounding error, and grey world stands in for them."""
+
+
+class Cue(NamedTuple):
+    """The Minkowski p-norm of the n-th derivative after a Gaussian of width sigma."""
+
+    n: int
+    p: float
+    sigma: float
+
+    @classmethod
+    def parse(cls, name: str) -> "Cue":
+        try:
+            n, p, sigma = name.removeprefix("grey-edge:").split(",")
+            cue = cls(int(n), float(p), float(sigma))
+        except ValueError:
+            raise ModelError(f"expected grey-edge:N,P,SIGMA, such as grey-edge:1,6,2; got {name!r}") from None
+        if not (cue.n in (0, 1, 2) and cue.p > 0 and 0 <= cue.sigma <= 64):
+            raise ModelError(f"{name}: n must be 0, 1 or 2, p above 0 (or inf), and sigma from 0 to 64")
+        return cue
+
+
+NAMED = {
+    "shades-of-grey": Cue(0, 4, 0),
+    "grey-edge-1": Cue(1, 1, 6),
+    "grey-edge-2": Cue(2, 1, 1),
+    "general-grey-world": Cue(0, 9, 9),
+    "grey-world": Cue(0, 1, 0),
+    "white-patch": Cue(0, math.inf, 0),
+}
+
+
+@lru_cache
+def derivative_taps(sigma: float) -> Array:
+    """Filters for orders 0 to 2, scaled to give exact derivatives of polynomials. Too narrow a one is a difference."""
+    radius = int(3 * sigma + 0.5)
+    if radius == 0:
+        return np.array([[0, 1, 0], [-0.5, 0, 0.5], [1, -2, 1]], np.float32)
+    x = np.arange(-radius, radius + 1.0)
+    smooth = np.exp(-x * x / (2 * sigma**2))
+    first, second = x * smooth, (x * x - sigma**2) * smooth
+    second -= second.mean()
+    return np.array([smooth / smooth.sum(), first / (first @ x), 2 * second / (second @ (x * x))], np.float32)
+
+
+def _dilated(flags: Array, radius: int) -> Array:
+    for _ in range(2):
+        wide = flags.copy()
+        for shift in range(1, radius + 1):
+            wide[shift:] |= flags[:-shift]
+            wide[:-shift] |= flags[shift:]
+        flags = wide.T
+    return flags
+
+
+def _enlarging(source: int, target: int) -> Array:
+    centres = ((np.arange(target) + 0.5) * source / target - 0.5).clip(0, source - 1)
+    return np.asarray(np.maximum(1 - abs(centres[:, None] - np.arange(source)), 0), np.float32)
+
+
+def _pooled(image: Image, height: int, width: int) -> Array:
+    from greycard.kernels.grey_edge import pool
+
+    rgb, black, scale = image.rgb, image.black.copy(), 1 / (image.white - image.black)
+    mask = np.ones((1, rgb.shape[1]), bool) if image.mask is None else image.mask
+    limit = np.inf if image.hdr else CLIPPED
+    if image.encoding is not None:
+        # Decode a subsample, four pixels across each cell, since means must be taken in linear light.
+        step = max(min(len(rgb) // height, rgb.shape[1] // width) // 4, 1)
+        signal, mask = image.scaled(rgb[::step, ::step]), mask[::step, ::step]
+        with np.errstate(all="ignore"):
+            rgb = np.where(signal < 0, -1, image.encoding.curve.decode(signal))
+        black, scale = np.zeros(3, np.float32), np.ones(3, np.float32)
+        limit = limit if image.hdr else float(image.encoding.curve.decode(np.array(CLIPPED)))
+    if rgb.dtype not in (np.uint8, np.uint16, np.float32):
+        with np.errstate(over="ignore"):
+            rgb = rgb.astype(np.float32)
+    return pool(rgb, mask, black, scale, limit, height, width)
+
+
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """An image at the working size. `hidden` pixels are masked or invalid; `usable` ones are also unclipped and lit."""
+
+    values: Array
+    usable: Array
+    hidden: Array
+
+    @classmethod
+    def of(cls, image: Image) -> "Planes | None":
+        shape = image.pixels.shape[:2]
+        height, width = (max(int(side * LONGEST / max(shape) + 0.5), 1) for side in shape)
+        sums = _pooled(image, min(height, shape[0]), min(width, shape[1]))
+        if np.count_nonzero(sums[3]) < MIN_PIXELS:
+            return None
+        if max(shape) < LONGEST:
+            sums = _enlarging(shape[0], height) @ sums @ _enlarging(shape[1], width).T
+        values, hidden, clipped = sums[:3], sums[3] == 0, sums[4] > 0
+        values /= np.maximum(sums[3], 1e-6)
+        r, g, b = values
+        usable = (r + g + b > 0) & ~_dilated(clipped, 1)
+        if not (usable & ((r != g) | (b != g))).any():
+            return None
+        return cls(values, usable, hidden)
+
+    def usable_for(self, sigma: float, reach: int) -> Array:
+        """Without the border, and without pixels whose filter would reach a hidden one, while any others remain."""
+        border, usable = int(sigma + 1), np.zeros_like(self.usable)
+        usable[border:-border, border:-border] = self.usable[border:-border, border:-border]
+        if reach and self.hidden.any() and (clear := usable & ~_dilated(self.hidden, reach)).any():
+            return np.asarray(clear)
+        return usable if usable.any() else self.usable
+
+
+def measure(planes: Planes, cues: Sequence[Cue]) -> Array:
+    """One green-normalised light for each cue. Cues with the same sigma share their filtering."""
+    from greycard.kernels.grey_edge import magnitudes, minkowski
+
+    lights = np.zeros((len(cues), 3))
+    out = np.empty_like(planes.values)
+    for sigma in {cue.sigma for cue in cues}:
+        group = [(index, cue) for index, cue in enumerate(cues) if cue.sigma == sigma]
+        wanted = np.array([any(cue.n == order for _, cue in group) for order in range(3)])
+        taps, filtered = derivative_taps(sigma), sigma > 0 or wanted[1:].any()
+        usable = planes.usable_for(sigma, taps.shape[1] // 2 if filtered else 0)
+        for channel, plane in enumerate(planes.values):
+            if filtered:
+                magnitudes(plane, taps, wanted, out)
+            for index, cue in group:
+                lights[index, channel] = minkowski(out[cue.n] if filtered else plane, usable, float(cue.p))
+    if (flat := lights.max(1) <= FLAT * planes.values[1].mean()).any():
+        lights[flat] = [minkowski(plane, planes.usable, 1.0) for plane in planes.values]
+    lights = np.maximum(lights, FAINTEST * lights.max(1, keepdims=True))
+    return np.asarray(lights / lights[:, 1:2])
+
+
+class GreyEdge:
+    has_posterior = False
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.cue = NAMED.get(name) or Cue.parse(name)
+
+    def believe(self, image: Image) -> Belief | None:
+        planes = Planes.of(image)
+        return planes and Belief(measure(planes, [self.cue])[0])

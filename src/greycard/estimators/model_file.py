@@ -1,0 +1,72 @@
+"""A trained model as one safetensors file."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from greycard.errors import ModelError
+from greycard.files.output import write_bytes
+from greycard.types import Array, FilePath
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent.parent / "weights"
+_SEEN = "trained_on.fingerprints"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`trained_on` counts the images of each data set. `seen` holds their fingerprints, for `evaluate`."""
+
+    method: str
+    weights: dict[str, Array]
+    settings: dict[str, Any] = field(default_factory=dict)
+    trained_on: dict[str, int] = field(default_factory=dict)
+    seen: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        tensors = {name: np.ascontiguousarray(values) for name, values in self.weights.items()}
+        metadata = {
+            "format_version": str(FORMAT_VERSION),
+            "method": self.method,
+            "settings": json.dumps(self.settings),
+            "trained_on": json.dumps(self.trained_on),
+        }
+        data = safetensors.numpy.save(tensors | {_SEEN: np.unique(self.seen)}, metadata)
+        write_bytes(Path(path), data, overwrite=overwrite)
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Model":
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                metadata, names = file.metadata() or {}, file.keys()
+                tensors = {name: file.get_tensor(name) for name in names}
+            if (version := metadata["format_version"]) != str(FORMAT_VERSION):
+                raise ModelError(f"{path}: model format {version} needs a newer greycard")
+            seen = tensors.pop(_SEEN)
+            model = cls(metadata["method"], tensors, json.loads(metadata["settings"]), json.loads(metadata["trained_on"]), seen)
+        except OSError as error:
+            raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from None
+        except (safetensors.SafetensorError, KeyError, TypeError, json.JSONDecodeError):
+            raise ModelError(f"{path} is not a greycard model, or is damaged") from None
+        if not all(np.isfinite(values).all() for values in tensors.values()):
+            raise ModelError(f"{path} holds weights that are not finite")
+        return model
+
+    def check_shapes(self, shapes: dict[str, tuple[int, ...]]) -> None:
+        for name, shape in shapes.items():
+            if name not in self.weights or self.weights[name].shape != shape:
+                raise ModelError(f"this {self.method} model is damaged: it lacks {name} of shape {shape}")
+
+
+def layer_shapes(sizes: dict[str, tuple[int, int]], members: int | None = None) -> dict[str, tuple[int, ...]]:
+    """The weight and bias of each linear layer, from its inputs and outputs; stacked, for an ensemble."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for name, (inputs, outputs) in sizes.items():
+        shapes[f"{name}.w"] = (inputs, outputs) if members is None else (members, inputs, outputs)
+        shapes[f"{name}.b"] = (outputs,) if members is None else (members, 1, outputs)
+    return shapes

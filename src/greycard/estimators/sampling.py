@@ -1,0 +1,89 @@
+"""The 64 x 64 sample of an image that the learned methods see, in training and in use alike."""
+
+import numpy as np
+
+from greycard.colour.sensors import AVERAGE_SENSOR, white_preserving
+from greycard.colour.spaces import Encoding
+from greycard.estimators.ops import NUMPY, Ops, Tensor
+from greycard.image import CLIPPED, Image
+from greycard.types import Array
+
+SIDE = 64
+MIN_PIXELS = 4
+"""Fewer usable pixels than this are no evidence."""
+TAPS = np.repeat(np.arange(SIDE) + 0.5, 2) / SIDE, np.tile([-0.499, 0.499], SIDE)
+"""Each sample is the mean of the 2 x 2 pixels at its centre: a share of the side, and an offset in pixels.
+
+The training thumbnails were point-sampled, and a wider average would look smoother than anything they hold.
+"""
+
+
+def to_sensor_like(encoding: Encoding) -> Array:
+    """From a picture's linear RGB to an average sensor's, where a wrong balance is again a gain on each channel."""
+    return white_preserving(AVERAGE_SENSOR @ encoding.to_xyz)
+
+
+def _taps(size: int) -> Array:
+    return np.asarray((TAPS[0] * size + TAPS[1]).astype(np.intp).clip(0, size - 1))
+
+
+def pool_taps(ops: Ops, values: Tensor, usable: Tensor) -> Tensor:
+    """From 3 x 128 x 128 taps to the 3 x 64 x 64 mean of the usable ones, which is 0 where there are none."""
+    sums = ops.concat([values * usable, usable[None]], 0)
+    sums = sums[:, ::2] + sums[:, 1::2]
+    sums = sums[:, :, ::2] + sums[:, :, 1::2]
+    return sums[:3] / ops.clip(sums[3], 1)
+
+
+def below_peak(ops: Ops, values: Tensor, usable: Tensor, unclipped: Tensor) -> Tensor:
+    """Drop the pixels at the picture's own maximum too, unless most are: a stated white level is often too high."""
+    top = ops.amax(values, 0) * usable
+    below = ops.to_float(top < CLIPPED * ops.amax(top.reshape(-1), 0)) * usable
+    flat = ops.to_float(below.reshape(-1).sum(0) < 0.02 * usable.reshape(-1).sum(0))
+    return (below + flat * (usable - below)) * unclipped
+
+
+def _within_mask(image: Image) -> tuple[Array, Array | None]:
+    """The pixels inside the mask's bounding box, so that a small region still gets every sample."""
+    if image.mask is None:
+        return image.pixels, None
+    rows, columns = np.flatnonzero(image.mask.any(1)), np.flatnonzero(image.mask.any(0))
+    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if rows.size else np.s_[:1, :1]
+    return image.pixels[box], image.mask[box]
+
+
+def sample(image: Image) -> Array | None:
+    """3 x 64 x 64 linear float32, 0 where unusable; None without evidence. A photo comes in `to_sensor_like` RGB."""
+    pixels, mask = _within_mask(image)
+    if pixels.shape[0] * pixels.shape[1] < MIN_PIXELS:
+        return None
+    rows, columns = _taps(pixels.shape[0]), _taps(pixels.shape[1])
+    taps = np.moveaxis(image.to_rgb(pixels[rows].take(columns, 1)), -1, 0)
+    with np.errstate(all="ignore"):
+        stored = taps.astype(np.float32, order="C")
+        values = (stored - image.black[:, None, None]) / (image.white - image.black)[:, None, None]
+        low, high = values.min(0), values.max(0)
+        usable = (low > 0) if image.encoding is None else (low >= 0) & (high > 0)
+        usable &= high < np.inf
+        if mask is not None:
+            usable &= mask[rows].take(columns, 1)
+        if not usable.all():
+            values = np.where(usable, values, 0)
+    unclipped = high < CLIPPED
+    if pixels.dtype.kind == "f" and not unclipped[usable].all() and image.hdr:
+        unclipped = usable
+    if image.encoding is None:
+        weight = below_peak(NUMPY, values, usable.astype(np.float32), unclipped)
+    else:
+        weight = (usable & unclipped).astype(np.float32)
+        linear = image.encoding.curve.decode(values).astype(np.float32).reshape(3, -1)
+        values = (to_sensor_like(image.encoding).astype(np.float32) @ linear).reshape(values.shape)
+    coloured = (stored[0] != stored[1]) | (stored[2] != stored[1])
+    if not (coloured & (weight > 0)).any():
+        return None
+    pooled: Array = pool_taps(NUMPY, values, weight)
+    if image.encoding is not None:
+        pooled *= pooled.min(0) > 0
+    if np.count_nonzero(pooled[1]) < MIN_PIXELS:
+        return None
+    return pooled / pooled.max()

@@ -1,0 +1,103 @@
+"""What every study is given, and the training runs that COCOA's studies share."""
+
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from greycard.colour.angles import recovery_error
+from greycard.errors import InputError, require
+from greycard.evaluation.studies import STUDIES
+from greycard.files.dataset import Dataset, read_datasets
+from greycard.files.inputs_table import InputsTable, read_inputs_table
+from greycard.types import Array, Progress, quiet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Rows = dict[str, dict[str, Any]]
+SEEDS = 3
+
+
+def published(*values: float | None, names: str = "mean median trimean p95 max") -> dict[str, Any]:
+    return {"published": {name: value for name, value in zip(names.split(), values, strict=False) if value is not None}}
+
+
+@dataclass(frozen=True)
+class Context:
+    """`effort` scales every training run's steps. `notes` collects what the reader should know of the result."""
+
+    data: Path
+    plots: Path
+    effort: float = 1.0
+    progress: Progress = quiet
+    notes: list[str] = field(default_factory=list)
+
+    def run(self, study: str) -> Rows:
+        module, _, function = STUDIES[study].partition(":")
+        rows: Rows = getattr(import_module(f"greycard.evaluation.studies.{module}"), function)(self)
+        return rows
+
+    def table(self, name: str) -> InputsTable:
+        folder = self.data / "estimates" if (self.data / "estimates").is_dir() else self.data
+        return read_inputs_table(folder / f"{name}.csv")
+
+    def thumbnails(self, *families: str) -> list[Dataset]:
+        root = self.data / "thumbnails" if (self.data / "thumbnails").is_dir() else self.data
+        if missing := [family for family in families if not any(root.glob(f"{family}-*"))]:
+            raise InputError(f"{root} has no {missing[0]}-* data sets, which this study needs")
+        return read_datasets(folder for family in families for folder in sorted(root.glob(f"{family}-*")))
+
+    def steps(self, full: int) -> int:
+        require("train", "torch", "sklearn")
+        return max(round(full * self.effort), 2)
+
+    def draw(self, name: str, figure: "Figure") -> None:
+        from greycard.report.figures import save
+
+        save(figure, self.plots / f"{name}.png", overwrite=True)
+        self.notes.append(f"drew {self.plots / name}.png")
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidated:
+    """COCOA's image model on each fold for each seed. Member `seed * folds + k` never saw fold k."""
+
+    weights: dict[str, Array]
+    table: InputsTable
+    fold_of_row: Array
+
+    @classmethod
+    def train(
+        cls, context: Context, table: InputsTable, folds: Array, *, seeds: int = SEEDS, share: float = 1.0
+    ) -> "CrossValidated":
+        """`share` is the part of each training side that is used."""
+        steps = context.steps(round(4000 * max(share**0.5, 0.25)))
+        from greycard.training import cocoa as training
+
+        index, runs = np.unique(folds, return_inverse=True)[1], []
+        for seed in range(seeds):
+            rng = np.random.default_rng(seed)
+            for fold in range(index.max() + 1):
+                rows = rng.permutation(np.flatnonzero(index != fold))
+                runs.append(training.Run.holding_out(rows[: max(round(len(rows) * share), 2)], rng))
+        recipe = replace(training.recipe_for("cocoa"), steps=steps)
+        return cls(training.train("cocoa", table, runs, recipe, 0, progress=context.progress), table, index)
+
+    def lights(self, estimates: Array | None = None) -> Array:
+        """Seeds x N x 3, each from the member that held its row out. `estimates` replace the table's."""
+        from greycard.estimators.cocoa import image_head, trunk
+        from greycard.estimators.ops import NUMPY
+
+        estimates = self.table.stills if estimates is None else estimates
+        x, count = estimates.reshape(len(estimates), -1).astype(np.float32), self.fold_of_row.max() + 1
+        lights = np.empty((len(self.weights["out.w"]) // count, len(x), 3))
+        for fold in range(count):
+            own, held = {name: values[fold::count] for name, values in self.weights.items()}, self.fold_of_row == fold
+            lights[:, held] = image_head(NUMPY, own, trunk(NUMPY, own, x[held])) + 1e-6
+        return lights
+
+    def errors(self, estimates: Array | None = None) -> Array:
+        return recovery_error(self.lights(estimates), self.table.lights)

@@ -1,0 +1,117 @@
+"""Reading video through PyAV, and seeing its frames as planes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from greycard.colour import spaces
+from greycard.errors import InputError
+from greycard.image import check_size
+from greycard.types import Array
+
+_FULL_RANGE, _UNSPECIFIED = 2, 2
+_LUMA = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 5: (0.299, 0.114), 6: (0.299, 0.114), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
+
+
+@contextmanager
+def open_clip(path: Path) -> Iterator[tuple[Any, Any]]:
+    """The container and its video stream. Only local files are opened, whatever a name or a playlist asks for."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace") as container:
+            streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+            if not streams or streams[0].codec_context is None:
+                raise InputError("it has no video stream that can be decoded")
+            check_size(streams[0].width, streams[0].height)
+            streams[0].codec_context.thread_type = "AUTO"
+            yield container, streams[0]
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: not a video, or a damaged or truncated one ({error.strerror})") from None
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
+    """The video's decoded frames, and every other stream's packets, in the file's order.
+
+    FFmpeg ends a truncated file quietly, so what was read is checked against what the header promised.
+    """
+    count, frames, size, end = 0, 0, None, 0.0
+    for packet in container.demux():
+        if packet.is_corrupt and packet.stream.type in ("video", "audio") and container.format.name != "mpegts":
+            raise InputError(f"it is truncated or damaged after frame {frames}")
+        if packet.pts is not None and packet.time_base:
+            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is not stream:
+            if packet.size:
+                yield packet
+            continue
+        count += packet.size > 0
+        for frame in packet.decode():
+            if (size := size or (frame.width, frame.height, frame.format.name)) != (frame.width, frame.height, frame.format.name):
+                raise InputError(f"its frames change size or format at frame {frames}; split the clip there")
+            frames += 1
+            yield frame
+    promised = (container.duration or 0) / av.time_base
+    if (stream.frames and "mp4" in container.format.name and count < len(stream.index_entries)) or end < promised - 0.2:
+        raise InputError(f"it is truncated: it ends after {frames} frames, at {end:.1f} s of {promised:.1f} s")
+    if not frames:
+        raise InputError("it has no frames")
+
+
+def encoding_of(frame: Any) -> spaces.Encoding:
+    """Untagged video is taken as BT.709, as players take it."""
+    return spaces.from_code_points(int(frame.color_primaries) or _UNSPECIFIED, int(frame.color_trc) or _UNSPECIFIED)
+
+
+def _is_planar_yuv(pixel_format: Any) -> bool:
+    return bool(pixel_format.name.startswith("yuv") and pixel_format.is_planar and not pixel_format.is_big_endian)
+
+
+@dataclass(frozen=True, eq=False)
+class Yuv:
+    """Views of a planar YCbCr frame, rows padded. `coding` is Kr, Kb, luma black and span, chroma zero and span, top."""
+
+    planes: tuple[Array, ...]
+    width: int
+    factors: tuple[int, int]
+    coding: Array
+
+    @classmethod
+    def of(cls, frame: Any) -> "Yuv | None":
+        if not _is_planar_yuv(frame.format):
+            return None
+        bits, space = frame.format.components[0].bits, int(frame.colorspace)
+        if space == _UNSPECIFIED:
+            space = 1 if frame.height > 576 else 6
+        if space not in _LUMA:
+            raise InputError(f"its YCbCr matrix (code {space}) is not supported")
+        top, step = 2**bits - 1, 2 ** (bits - 8)
+        full = int(frame.color_range) == _FULL_RANGE or frame.format.name.startswith("yuvj")
+        levels = (0, top, 128 * step, top) if full else (16 * step, 219 * step, 128 * step, 224 * step)
+        dtype = np.uint8 if bits == 8 else np.uint16
+        planes = tuple(np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in frame.planes)
+        factors = 64 // frame.format.chroma_height(64), 64 // frame.format.chroma_width(64)
+        return cls(planes, frame.width, factors, np.array([*_LUMA[space], *levels, top], np.float32))
+
+    def rgb_at(self, rows: Array, columns: Array) -> Array:
+        """The encoded RGB, from 0 to 1, where these rows and columns cross."""
+        kr, kb, black, span, zero, chroma_span, _ = self.coding
+        luma = (self.planes[0][rows].take(columns, 1) - black) / span
+        cb, cr = ((p[rows // self.factors[0]].take(columns // self.factors[1], 1) - zero) / chroma_span for p in self.planes[1:3])
+        red, blue = 2 * (1 - kr) * cr, 2 * (1 - kb) * cb
+        return np.stack([luma + red, luma - (kr * red + kb * blue) / (1 - kr - kb), luma + blue], -1).clip(0, 1)
+
+
+def rgb_format(frame: Any) -> str:
+    """The packed RGB format that holds all of a frame's depth and alpha."""
+    alpha = any(component.is_alpha for component in frame.format.components)
+    if frame.format.components[0].bits > 8:
+        return "rgba64le" if alpha else "rgb48le"
+    return "rgba" if alpha else "rgb24"

@@ -1,0 +1,123 @@
+"""Opening any picture file as an `Image`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from greycard.camera import Camera
+from greycard.colour.spaces import named
+from greycard.errors import EncodingError, InputError
+from greycard.files.formats import is_raw, photo_format, read_file
+from greycard.files.raw import Raw
+from greycard.image import Image
+from greycard.types import Array
+
+if TYPE_CHECKING:
+    from greycard.files.photo import Photo
+
+PREVIEW = 512
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about their files. `mask` is an array or a picture's path, non-zero where pixels may be used.
+
+    `sensor_data` is for data sets and camera fitting, where a deep file that names no colour space can only be linear.
+    """
+
+    camera: Camera | None = None
+    encoding: str | None = None
+    black_level: Any = None
+    white_level: Any = None
+    mask: Any = None
+    sensor_data: bool = False
+
+    def image(self, pixels: Any, *, channels: str = "rgb", encoding: Any = None) -> Image:
+        """Wrap an array. `encoding` is what its file names, if anything."""
+        if self.sensor_data and encoding is None and getattr(pixels, "dtype", None) != np.uint8:
+            encoding = "linear"
+        return Image(
+            pixels,
+            encoding=self.encoding or (encoding if self.camera is None else None),
+            camera=self.camera,
+            channels=channels,
+            black_level=self.black_level,
+            white_level=self.white_level,
+            mask=read_mask(self.mask, np.shape(pixels)[:2]) if isinstance(self.mask, str | PathLike) else self.mask,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An open file. `image` is upright; for a raw it is a preview, smaller than the picture's `shape`."""
+
+    image: Image
+    shape: tuple[int, ...]
+    file: "Raw | Photo"
+
+
+def fitted_mask(mask: Array, shape: tuple[int, ...]) -> Array:
+    """A mask of any size but the same proportions, at `shape`."""
+    if mask.shape == shape:
+        return mask != 0
+    if mask.ndim != 2 or not mask.size or abs(mask.shape[0] * shape[1] / (mask.shape[1] * shape[0]) - 1) > 0.02:
+        raise InputError(f"the mask's shape {mask.shape} is not in proportion to the picture's {shape}")
+    rows, columns = (((np.arange(new) + 0.5) * old / new).astype(np.intp) for new, old in zip(shape, mask.shape, strict=True))
+    return np.asarray(mask[rows].take(columns, 1) != 0)
+
+
+def read_mask(mask: Any, shape: tuple[int, ...]) -> Array:
+    if not isinstance(mask, str | PathLike):
+        return fitted_mask(np.asarray(mask), shape)
+    from greycard.files.photo import read_photo, upright
+
+    try:
+        photo = read_photo(read_file(Path(mask)))
+    except InputError as error:
+        raise InputError(f"mask {mask}: {error}") from None
+    levels = upright(photo.pixels, photo.orientation)[..., 0 if photo.is_grey else 1]
+    return fitted_mask(levels > levels.max() / 2, shape)
+
+
+def _photo_source(data: bytes, reading: Reading) -> Source:
+    from greycard.files.photo import read_photo, upright
+
+    photo = read_photo(data)
+    pixels = upright(photo.pixels, photo.orientation)
+    mask = None if reading.mask is None else read_mask(reading.mask, pixels.shape[:2])
+    if photo.is_grey:
+        return Source(Image(pixels[..., :1], encoding="srgb"), pixels.shape[:2], photo)
+    if pixels.shape[2] == 4:
+        mask = pixels[..., 3] > 0 if mask is None else mask & (pixels[..., 3] > 0)
+    own = photo.named_encoding() if reading.encoding is None and reading.camera is None else None
+    return Source(replace(reading, mask=mask).image(pixels, encoding=own), pixels.shape[:2], photo)
+
+
+def _raw_camera(reading: Reading) -> Camera | None:
+    if reading.encoding is not None and named(reading.encoding) is not None:
+        raise EncodingError(f"a raw file is linear sensor data, not {reading.encoding}")
+    levels = {"black_level": reading.black_level, "white_level": reading.white_level}
+    given = {name: level for name, level in levels.items() if level is not None}
+    return replace(reading.camera or Camera(), **given) if given else reading.camera
+
+
+@contextmanager
+def open_source(path: Path, reading: Reading) -> Iterator[Source]:
+    """Errors that arise while it is open name the file."""
+    try:
+        data = read_file(path)
+        if not is_raw(path) or photo_format(data) not in (None, "tiff"):
+            yield _photo_source(data, reading)
+            return
+        with Raw(data, is_dng=path.suffix.lower() == ".dng", camera=_raw_camera(reading)) as raw:
+            image = raw.preview(PREVIEW)
+            if reading.mask is not None:
+                image = image.replace(mask=read_mask(reading.mask, image.pixels.shape[:2]))
+            yield Source(image, raw.shape, raw)
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None

@@ -1,0 +1,137 @@
+"""Text files as people save them."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from greycard.errors import InputError
+from greycard.types import RGB, FilePath
+
+MAX_BYTES = 256 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_SYNONYMS = {"red": "r", "green": "g", "blue": "b", "filename": "file", "file_name": "file"}
+
+
+def read_text(path: FilePath) -> str:
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is past the limit of {MAX_BYTES >> 20} MB for a text file")
+        match = from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0).best()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if match is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match)
+
+
+def read_json(path: FilePath) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+
+
+def parse_number(text: str) -> float:
+    """A decimal comma is as good as a point: no value that greycard reads is written with grouped digits."""
+    return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of a table, which knows where it is so that errors can say so."""
+
+    path: FilePath
+    line: int
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.path}, row {self.line}: {cause}")
+
+    def number(self, column: str) -> float:
+        try:
+            value = parse_number(self[column])
+        except ValueError:
+            cause = f"{self[column]!r} is not a number" if self[column] else "it is empty"
+            raise self.error(f"column {column}: {cause}") from None
+        if not math.isfinite(value):
+            raise self.error(f"column {column}: {self[column]!r} is not finite")
+        return value
+
+    def integer(self, column: str) -> int:
+        if not (value := self.number(column)).is_integer():
+            raise self.error(f"column {column}: {self[column]!r} is not a whole number")
+        return int(value)
+
+    def light(self, prefix: str = "") -> RGB:
+        r, g, b = (self.number(prefix + channel) for channel in "rgb")
+        if min(r, g, b) <= 0:
+            raise self.error(f"the light {prefix}r, {prefix}g, {prefix}b = {r:g}, {g:g}, {b:g} is zero or negative")
+        return r / g, 1.0, b / g
+
+
+def column_name(cell: str) -> str:
+    name = re.sub(r"[\s\-]+", "_", cell.strip().lower())
+    return _SYNONYMS.get(name, name)
+
+
+def read_table(path: FilePath, required: Sequence[str]) -> list[Row]:
+    """The rows under the header, which is the first line that holds `required` under any usual separator."""
+    lines = list(io.StringIO(read_text(path), newline=""))
+    try:
+        headers = [
+            (start, separator, [column_name(cell) for cell in next(csv.reader([line], delimiter=separator), [])])
+            for start, line in enumerate(lines[:50])
+            for separator in ",;\t|"
+        ]
+        if not headers:
+            raise InputError(f"{path} is empty")
+        start, separator, header = max(headers, key=lambda found: len(set(required) & set(found[2])))
+        if missing := [name for name in required if name not in header]:
+            raise InputError(f"{path}, row {start + 1}: missing column {', '.join(missing)}")
+        if twice := sorted({name for name in header if name and header.count(name) > 1}):
+            raise InputError(f"{path}, row {start + 1}: column {twice[0]} appears twice")
+        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+        rows = []
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            row = Row(path, start + 1 + reader.line_num, dict(zip(header, cells, strict=False)))
+            if any(cells[len(header) :]):
+                raise row.error(f"{len(cells)} cells under {len(header)} columns; quote cells that hold {separator!r}")
+            if any(cells) and [column_name(cell) for cell in cells] != header:
+                rows.append(row)
+    except csv.Error as error:
+        raise InputError(f"{path} is not a readable table: {error}") from None
+    if not rows:
+        raise InputError(f"{path} has no rows under its header")
+    return rows
+
+
+def check_unique(rows: Sequence[Row], keys: Iterable[str]) -> None:
+    first: dict[str, int] = {}
+    for row, key in zip(rows, keys, strict=True):
+        if not key:
+            raise row.error("the name is empty")
+        if first.setdefault(key, row.line) != row.line:
+            raise row.error(f"the name {key!r} is repeated from row {first[key]}")
+
+
+def as_cell(path: str) -> str:
+    """A file name that a spreadsheet will not run as a formula, and that still names the same file."""
+    return "./" + path if path.startswith(tuple("=+-@\t\r ")) else path
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\r\n").writerow(cells)
+    return buffer.getvalue().removesuffix("\r\n") + "\n"

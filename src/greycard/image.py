@@ -1,0 +1,148 @@
+"""Pixels, with all that is needed to read them as light."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from greycard.camera import Camera
+from greycard.colour import spaces
+from greycard.colour.angles import to_chroma
+from greycard.errors import EncodingError, InputError
+from greycard.types import Array
+
+MAX_PIXELS = 250_000_000
+CLIPPED = 0.98
+"""From this share of the white level upwards, a value counts as clipped."""
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{width} x {height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def _level(name: str, value: ArrayLike) -> Array:
+    try:
+        level = np.broadcast_to(np.asarray(value, np.float32), (3,))
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be one number, or three for r, g and b") from None
+    if not np.isfinite(level).all():
+        raise InputError(f"{name} must be finite")
+    return level
+
+
+def _checked(pixels: ArrayLike) -> Array:
+    try:
+        array = np.asarray(pixels)
+    except ValueError:
+        raise InputError("expected an H x W x 3 array of pixels, got ragged rows") from None
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or not array.size:
+        got = f"shape {array.shape}" if array.ndim else type(pixels).__name__
+        raise InputError(f"expected an H x W x 3 array of pixels (or x 4, with alpha), got {got}")
+    if array.dtype.kind not in "uif":
+        raise InputError(f"expected integer or float pixels, got {array.dtype}")
+    check_size(array.shape[1], array.shape[0])
+    return array
+
+
+class Image:
+    """An array and its meaning. The array is neither copied nor changed.
+
+    `encoding` ends up as None for a sensor's own linear RGB. `as_shot` is the light that the camera itself chose.
+    """
+
+    def __init__(
+        self,
+        pixels: ArrayLike,
+        *,
+        encoding: str | spaces.Encoding | None = None,
+        camera: Camera | None = None,
+        channels: str = "rgb",
+        black_level: ArrayLike | None = None,
+        white_level: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        as_shot: Array | None = None,
+    ) -> None:
+        self.pixels = _checked(pixels)
+        if camera is not None and not isinstance(camera, Camera):
+            raise InputError(f"camera must be a greycard.Camera, such as Camera.load(path); got {camera!r}")
+        if encoding is None and camera is None and self.pixels.dtype != np.uint8:
+            raise EncodingError(
+                f"cannot tell whether these {self.pixels.dtype} pixels are sensor data or a rendered picture; "
+                f"give a camera, or an encoding: {spaces.CHOICES}"
+            )
+        self.encoding = spaces.named(encoding or ("srgb" if camera is None else "linear"))
+        self.camera = camera if camera is not None and self.encoding is None else Camera()
+        if str(channels).lower() not in ("rgb", "bgr", "rgba", "bgra"):
+            raise InputError(f"channels must be 'rgb' or 'bgr', got {channels!r}")
+        self.bgr = channels.lower().startswith("bgr")
+        self.as_shot = as_shot
+
+        black_level = self.camera.black_level if black_level is None else black_level
+        white_level = self.camera.white_level if white_level is None else white_level
+        is_float = self.pixels.dtype.kind == "f"
+        self._may_be_hdr = is_float and white_level is None
+        if white_level is None:
+            if self.pixels.dtype.itemsize > 4 and not is_float:
+                raise InputError(f"{self.pixels.dtype} pixels need a white_level, or convert them to uint8 or uint16")
+            white_level = 1.0 if is_float else np.iinfo(self.pixels.dtype).max
+        self.black = _level("black_level", 0 if black_level is None else black_level)
+        self.white = _level("white_level", white_level)
+        if (self.white <= self.black).any():
+            raise InputError(f"the white level ({self.white.min():g}) must be above the black ({self.black.max():g})")
+
+        self.mask = None if mask is None else np.asarray(mask).astype(bool, copy=False)
+        if self.mask is not None and self.mask.shape != self.pixels.shape[:2]:
+            raise InputError(f"the mask's shape is {self.mask.shape} but the image's is {self.pixels.shape[:2]}")
+
+    def replace(self, **changes: Any) -> "Image":
+        """A copy with other attributes, unchecked."""
+        other = copy(self)
+        for cached in ("hdr", "matrix_fits"):
+            vars(other).pop(cached, None)
+        vars(other).update(changes)
+        return other
+
+    def to_rgb(self, pixels: Array) -> Array:
+        """A view of some of this image's pixels as r, g, b."""
+        if pixels.shape[-1] == 1:
+            return np.broadcast_to(pixels, (*pixels.shape[:-1], 3))
+        return pixels[..., 2::-1] if self.bgr else pixels[..., :3]
+
+    @property
+    def rgb(self) -> Array:
+        return self.to_rgb(self.pixels)
+
+    @cached_property
+    def hdr(self) -> bool:
+        """Floats that pass 1 with no stated white level have no clipping point."""
+        if not self._may_be_hdr or np.fmax.reduce(self.pixels, axis=None) <= 1:
+            return False
+        return bool(((self.rgb > 1) & (self.rgb < np.inf)).any())
+
+    def scaled(self, rgb: Array) -> Array:
+        """Some of this image's values as float32, with black at 0 and white at 1."""
+        with np.errstate(over="ignore"):
+            return np.asarray((rgb.astype(np.float32) - self.black) / (self.white - self.black))
+
+    @cached_property
+    def matrix_fits(self) -> bool:
+        """False without a matrix, or when the camera's own balance is no plausible light under it."""
+        daylight = self.camera.matrix_daylight
+        if daylight is None or self.as_shot is None:
+            return daylight is not None
+        x, y = to_chroma(self.as_shot / daylight)
+        return bool(-1.2 < x < 2.4 and abs(y + 0.1 * max(x, 0)) < 0.3)
+
+    @property
+    def colours(self) -> Camera | spaces.Encoding | None:
+        """What relates this RGB to XYZ, when anything does."""
+        return self.encoding or (self.camera if self.matrix_fits else None)
+
+    @property
+    def space(self) -> str:
+        return self.camera.space if self.encoding is None else self.encoding.space

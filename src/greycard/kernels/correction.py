@@ -1,0 +1,210 @@
+"""Applying a correction: decode, one 3 x 3 matrix, mend the highlights, encode.
+
+Rows are split into planes first, so that each step is a plain loop that the compiler vectorises. A curve is a
+`CurveCode`: 8-bit pictures use polynomials, which are several times quicker than looking up tables.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from greycard.kernels.jit import kernel
+from greycard.types import Array
+
+f32 = np.float32
+STRAIGHT, POLYNOMIAL, TABLE = 0, 1, 2
+
+
+class CurveCode(NamedTuple):
+    """For TABLE, `decode` is sampled evenly in signal, and `encode` evenly in the fourth root of linear light.
+
+    For POLYNOMIAL each holds six coefficients, highest first, then where the straight toe ends and its slope.
+    `decode` gives the square root of linear light, and `encode` takes it.
+    """
+
+    kind: int
+    decode: Array
+    encode: Array
+
+
+@kernel
+def _look_up(table: Array, at: np.float32) -> np.float32:
+    position = (min(at, f32(1)) if at > 0 else f32(0)) * f32(len(table) - 2)
+    index = np.uint32(position)
+    return f32(table[index] + (position - f32(index)) * (table[index + np.uint32(1)] - table[index]))
+
+
+@kernel
+def _decode(values: Array, curve: CurveCode) -> None:
+    if curve.kind == POLYNOMIAL:
+        a, b, c, d, e, f, knee, slope = curve.decode
+        for i in range(len(values)):
+            v = values[i]
+            root = ((((a * v + b) * v + c) * v + d) * v + e) * v + f
+            values[i] = v * slope if v < knee else root * root
+    elif curve.kind == TABLE:
+        table = curve.decode
+        for i in range(len(values)):
+            values[i] = _look_up(table, values[i])
+
+
+@kernel
+def _encode(values: Array, curve: CurveCode) -> None:
+    if curve.kind == POLYNOMIAL:
+        a, b, c, d, e, f, knee, slope = curve.encode
+        for i in range(len(values)):
+            v = values[i]
+            s = np.sqrt(abs(v))
+            values[i] = v * slope if v < knee else ((((a * s + b) * s + c) * s + d) * s + e) * s + f
+    elif curve.kind == TABLE:
+        table = curve.encode
+        for i in range(len(values)):
+            values[i] = _look_up(table, np.sqrt(np.sqrt(abs(values[i]))))
+
+
+@kernel
+def _low(a: np.float32, b: np.float32) -> np.float32:
+    return a if a < b else b
+
+
+@kernel
+def _high(a: np.float32, b: np.float32) -> np.float32:
+    return a if a > b else b
+
+
+@kernel
+def _unit(value: np.float32) -> np.float32:
+    return _low(_high(value, f32(0)), f32(1))
+
+
+@kernel
+def _adapt(values: Array, matrix: Array, shoulder: Array) -> None:
+    """`shoulder` is where a channel starts to count as clipped and one over the ramp's width; a width of 0 is HDR.
+
+    A clipped channel was at least as bright as it reads, so it may not fall below the middle one: that keeps a
+    warm highlight from turning cyan. Where all three are clipped the pixel stays as it was, white.
+    """
+    n = len(values) // 3
+    red, green, blue = values[:n], values[n : 2 * n], values[2 * n :]
+    m00, m01, m02, m10, m11, m12, m20, m21, m22 = matrix
+    start, steepness = shoulder
+    bounded = steepness > 0
+    for x in range(n):
+        r, g, b = red[x], green[x], blue[x]
+        u, v, w = m00 * r + m01 * g + m02 * b, m10 * r + m11 * g + m12 * b, m20 * r + m21 * g + m22 * b
+        if bounded:
+            u, v, w = _unit(u), _unit(v), _unit(w)
+            kr, kg, kb = _unit((r - start) * steepness), _unit((g - start) * steepness), _unit((b - start) * steepness)
+            middle, white = _high(_low(u, v), _low(_high(u, v), w)), _low(kr, _low(kg, kb))
+            u += kr * _high(_low(middle, r) - u, f32(0))
+            v += kg * _high(_low(middle, g) - v, f32(0))
+            w += kb * _high(_low(middle, b) - w, f32(0))
+            u, v, w = u + white * (r - u), v + white * (g - v), w + white * (b - w)
+        red[x], green[x], blue[x] = u, v, w
+
+
+@kernel
+def _correct(values: Array, curve: CurveCode, matrix: Array, shoulder: Array) -> None:
+    _decode(values, curve)
+    _adapt(values, matrix, shoulder)
+    _encode(values, curve)
+
+
+@kernel
+def correct_rgb(
+    rows: Array, out: Array, black: Array, span: Array, rounding: np.float32, curve: CurveCode, matrix: Array, shoulder: Array
+) -> None:
+    """`rows` and `out` are H x 3W, interleaved."""
+    n = rows.shape[1] // 3
+    values = np.empty(3 * n, f32)
+    red, green, blue = values[:n], values[n : 2 * n], values[2 * n :]
+    k0, k1, k2 = black
+    s0, s1, s2 = span
+    for y in range(len(rows)):
+        row, result = rows[y], out[y]
+        for x in range(n):
+            red[x] = (f32(row[3 * x]) - k0) * (f32(1) / s0)
+            green[x] = (f32(row[3 * x + 1]) - k1) * (f32(1) / s1)
+            blue[x] = (f32(row[3 * x + 2]) - k2) * (f32(1) / s2)
+        _correct(values, curve, matrix, shoulder)
+        for x in range(n):
+            result[3 * x] = red[x] * s0 + (k0 + rounding)
+            result[3 * x + 1] = green[x] * s1 + (k1 + rounding)
+            result[3 * x + 2] = blue[x] * s2 + (k2 + rounding)
+
+
+@kernel
+def _spread(line: Array, factor: int, zero: np.float32, out: Array) -> None:
+    """One line of chroma at the width of luma."""
+    if factor == 2:
+        for x in range(len(line)):
+            out[2 * x] = out[2 * x + 1] = f32(line[x]) - zero
+    else:
+        for x in range(len(out)):
+            out[x] = f32(line[x // factor]) - zero
+
+
+@kernel
+def _gather(change: Array, factor: int, scale: np.float32, top: np.float32, line: Array, out: Array) -> None:
+    """Add to one line of chroma the mean change of the pixels that share each sample."""
+    for x in range(len(line)):
+        total = f32(0)
+        for k in range(factor):
+            total += change[factor * x + k]
+        out[x] = np.int32(_low(_high(f32(line[x]) + total * scale, f32(0)), top) + f32(0.5))
+
+
+@kernel
+def correct_yuv(
+    source: tuple[Array, ...],
+    target: tuple[Array, ...],
+    width: int,
+    factors: tuple[int, int],
+    coding: Array,
+    curve: CurveCode,
+    matrix: Array,
+    shoulder: Array,
+) -> None:
+    """Correct planar YCbCr by adding the change that correction makes in RGB.
+
+    Working on the change leaves chroma unresampled and values outside the legal range intact. `factors` is the
+    chroma subsampling, down and across. `coding` is Kr, Kb, luma black, luma span, chroma zero, chroma span, top.
+    """
+    kr, kb, black, span, zero, chroma_span, top = coding
+    kg = f32(1) - kr - kb
+    to_r, to_b = f32(2) * (f32(1) - kr) / chroma_span, f32(2) * (f32(1) - kb) / chroma_span
+    down, across = factors
+    columns = -(-width // across)
+    values, before = np.empty(3 * width, f32), np.empty((3, width), f32)
+    red, green, blue = values[:width], values[width : 2 * width], values[2 * width :]
+    cb, cr = np.empty(columns * across, f32), np.empty(columns * across, f32)
+    cb_change, cr_change = np.empty(columns * across, f32), np.empty(columns * across, f32)
+    r0, g0, b0 = before[0], before[1], before[2]
+    for line in range(len(source[1])):
+        _spread(source[1][line, :columns], across, zero, cb)
+        _spread(source[2][line, :columns], across, zero, cr)
+        cb_change[:] = 0
+        cr_change[:] = 0
+        last = min((line + 1) * down, len(source[0]))
+        for y in range(line * down, last):
+            luma, result = source[0][y], target[0][y]
+            for x in range(width):
+                level = (f32(luma[x]) - black) / span
+                r0[x] = _unit(level + to_r * cr[x])
+                g0[x] = _unit(level - (kr * to_r * cr[x] + kb * to_b * cb[x]) / kg)
+                b0[x] = _unit(level + to_b * cb[x])
+            for x in range(width):
+                red[x], green[x], blue[x] = r0[x], g0[x], b0[x]
+            _correct(values, curve, matrix, shoulder)
+            for x in range(width):
+                change = kr * (red[x] - r0[x]) + kg * (green[x] - g0[x]) + kb * (blue[x] - b0[x])
+                cb_change[x] += blue[x] - b0[x] - change
+                cr_change[x] += red[x] - r0[x] - change
+                green[x] = change
+            for x in range(width):
+                result[x] = np.int32(_low(_high(f32(luma[x]) + green[x] * span, f32(0)), top) + f32(0.5))
+        cb_change[width:] = cb_change[width - 1]
+        cr_change[width:] = cr_change[width - 1]
+        shared = f32((last - line * down) * across)
+        _gather(cb_change, across, f32(1) / (shared * to_b), top, source[1][line, :columns], target[1][line])
+        _gather(cr_change, across, f32(1) / (shared * to_r), top, source[2][line, :columns], target[2][line])

@@ -1,0 +1,151 @@
+"""The result: a light, and how it moves from one image to another."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from greycard.camera import Camera
+from greycard.colour import temperature as locus
+from greycard.colour.sensors import TYPICAL_DAYLIGHT
+from greycard.colour.spaces import Encoding
+from greycard.errors import EncodingError, InputError
+from greycard.image import Image
+from greycard.posterior import Posterior
+from greycard.types import RGB, Array
+
+Status = Literal["ok", "camera-blind", "no-evidence"]
+FAINTEST = 1e-3
+"""No channel of a light is taken as weaker than this share of the strongest, so gains stay finite."""
+
+
+def as_light(rgb: ArrayLike) -> RGB:
+    """A computed light as (r, 1, b). One outside the gamut is brought to its edge."""
+    values = np.asarray(rgb, np.float64)
+    r, g, b = np.maximum(values, values.max() * FAINTEST).tolist()
+    return r / g, 1.0, b / g
+
+
+def checked_light(rgb: Any) -> RGB:
+    """A user's light as (r, 1, b)."""
+    try:
+        values = np.array(rgb, np.float64).reshape(3)
+    except (TypeError, ValueError):
+        raise InputError(f"a light is an Estimate or three numbers (r, g, b), got {rgb!r}") from None
+    if not (np.isfinite(values) & (values > 0)).all():
+        raise InputError(f"a light must be positive and finite, got {values.tolist()}")
+    return as_light(values)
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another light that the picture may have been taken under."""
+
+    illuminant: RGB
+    probability: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The colour of the light, and how sure that is. docs/python.md describes the fields."""
+
+    illuminant: RGB
+    space: str
+    temperature: float | None = None
+    tint: float | None = None
+    radius: float | None = None
+    alternatives: tuple[Alternative, ...] = ()
+    status: Status = "ok"
+    method: str = "given"
+    held: bool = field(default=False, repr=False, compare=False)
+    xyz: RGB | None = field(default=None, repr=False, compare=False)
+    posterior: Posterior | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "illuminant", checked_light(self.illuminant))
+
+    @property
+    def gains(self) -> RGB:
+        r, _, b = self.illuminant
+        return 1 / r, 1.0, 1 / b
+
+    @property
+    def is_placeholder(self) -> bool:
+        """True when no light was found, as opposed to one that a tracker `held` over from earlier frames."""
+        return self.status == "no-evidence" and not self.held
+
+    def to_dict(self) -> dict[str, Any]:
+        """The public fields, ready for JSON."""
+        return {
+            "illuminant": list(self.illuminant),
+            "gains": list(self.gains),
+            "space": self.space,
+            "temperature": self.temperature,
+            "tint": self.tint,
+            "radius": self.radius,
+            "alternatives": [
+                {"illuminant": list(other.illuminant), "probability": other.probability} for other in self.alternatives
+            ],
+            "status": self.status,
+            "method": self.method,
+        }
+
+
+def to_xyz(light: ArrayLike, colours: Camera | Encoding) -> Array:
+    rgb = np.asarray(light)
+    return colours.light_to_xyz(rgb) if isinstance(colours, Camera) else colours.to_xyz @ rgb
+
+
+def from_xyz(xyz: Array, colours: Camera | Encoding) -> Array:
+    return colours.light_from_xyz(xyz) if isinstance(colours, Camera) else colours.from_xyz @ xyz
+
+
+def describe(light: ArrayLike, image: Image, **details: Any) -> Estimate:
+    """The `Estimate` for a light in `image`'s RGB, with its temperature where the colours are known."""
+    illuminant = as_light(light)
+    if (colours := image.colours) is not None:
+        x, y, z = to_xyz(illuminant, colours).tolist()
+        if y > 0 and x + 15 * y + 3 * z > 0:
+            kelvin, tint = locus.to_temperature((x, y, z))
+            details |= {"temperature": kelvin, "tint": tint, "xyz": (x, y, z)}
+    return Estimate(illuminant, image.space, **details)
+
+
+def as_it_came(image: Image) -> Array:
+    """The light that leaves a picture as its camera made it: white for a photo; as-shot, or else daylight."""
+    if image.encoding is not None:
+        return np.ones(3)
+    for light in (image.as_shot, image.camera.daylight, image.camera.matrix_daylight):
+        if light is not None:
+            return np.asarray(light)
+    # Nothing is known of this sensor. A grey picture was never a mosaic's output, or has been balanced already.
+    some = image.rgb[:: -(-len(image.rgb) // 16), :: -(-image.rgb.shape[1] // 16)]
+    return TYPICAL_DAYLIGHT if (some.max(-1) > some.min(-1)).any() else np.ones(3)
+
+
+def at_temperature(kelvin: float, tint: float | None, image: Image) -> Estimate:
+    """The light with this temperature. Without a tint, that of ordinary light."""
+    tint = locus.daylight_tint(kelvin) if tint is None else tint
+    if not (locus.WARMEST - 1 <= kelvin <= locus.COOLEST and abs(tint) <= 150):
+        raise InputError(f"temperature must be 1667 to 100000 K and tint -150 to 150, got {kelvin:g} K and {tint:g}")
+    if image.colours is None:
+        raise InputError("a temperature needs the camera's colour matrix, and it has none that fits; give a camera")
+    return describe(from_xyz(locus.from_temperature(kelvin, tint), image.colours), image, method="temperature")
+
+
+def carried_to(light: Estimate, image: Image) -> Array:
+    """`light` in `image`'s own RGB."""
+    if light.space == image.space:
+        return np.array(light.illuminant)
+    if light.space.startswith("camera") != (image.encoding is None):
+        raise EncodingError(
+            f"a light found in {light.space} cannot be applied to {image.space}: "
+            "one is sensor data and the other a rendered picture"
+        )
+    if light.temperature is None or light.tint is None or image.colours is None:
+        raise EncodingError(
+            f"a light found in {light.space} cannot be applied to {image.space} without a colour matrix for both"
+        )
+    xyz = np.array(light.xyz) if light.xyz else locus.from_temperature(light.temperature, light.tint)
+    return np.array(as_light(from_xyz(xyz, image.colours)))

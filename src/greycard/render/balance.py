@@ -1,0 +1,125 @@
+"""Removing a cast from pixels, leaving their encoding, levels and type as they are."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from greycard.colour import curves
+from greycard.colour.adaptation import adaptation
+from greycard.colour.spaces import Encoding
+from greycard.colour.temperature import D65
+from greycard.image import CLIPPED, Image
+from greycard.kernels import correction
+from greycard.kernels.correction import CurveCode
+from greycard.types import Array
+
+if TYPE_CHECKING:
+    from greycard.files.clip import Yuv
+
+SENSOR_SHOULDER = np.array([CLIPPED - 0.02, 1 / 0.02], np.float32)
+RENDERED_SHOULDER = np.array([0.82, 1 / 0.14], np.float32)
+"""Wider than a sensor's, because a tone curve has already pressed the highlights towards white."""
+_NO_SHOULDER = np.zeros(2, np.float32)
+_STRIP_PIXELS = 2**18
+
+
+def _polynomials(curve: curves.Power) -> CurveCode | None:
+    """None unless both directions are right to a fifth of an 8-bit step."""
+    signal = np.linspace(curve.knee, 1, 512)
+    root = np.sqrt(curve.decode(signal))
+    decode, encode = np.polyfit(signal, root, 5), np.polyfit(root, signal, 5)
+    errors = [curve.encode(np.polyval(decode, signal) ** 2) - signal, np.polyval(encode, root) - signal]
+    if np.abs(errors).max() > 0.2 / 255:
+        return None
+    return CurveCode(
+        correction.POLYNOMIAL,
+        np.array([*decode, curve.knee, 1 / curve.slope], np.float32),
+        np.array([*encode, curve.knee / curve.slope, curve.slope], np.float32),
+    )
+
+
+@lru_cache(32)
+def curve_code(curve: curves.Curve, *, eight_bit: bool) -> CurveCode:
+    if curve == curves.LINEAR:
+        return CurveCode(correction.STRAIGHT, np.zeros(8, np.float32), np.zeros(8, np.float32))
+    if eight_bit and isinstance(curve, curves.Power) and (code := _polynomials(curve)):
+        return code
+    steps = np.append(np.linspace(0, 1, 4097), 1)
+    return CurveCode(correction.TABLE, curve.decode(steps).astype(np.float32), curve.encode(steps**4).astype(np.float32))
+
+
+def adaptation_matrix(light: Array, encoding: Encoding, strength: float) -> Array:
+    """In the picture's linear RGB, the adaptation from `light` to white."""
+    return np.asarray(encoding.from_xyz @ adaptation(encoding.to_xyz @ light, D65, strength) @ encoding.to_xyz)
+
+
+def _run(rgb: Array, image: Image, curve: CurveCode, matrix: Array, shoulder: Array) -> Array:
+    rows = np.ascontiguousarray(rgb).reshape(len(rgb), -1)
+    out = np.empty_like(rows)
+    order = slice(None, None, -1 if image.bgr else 1)
+    black, span = image.black[order].copy(), (image.white - image.black)[order].copy()
+    rounding = np.float32(0 if rows.dtype.kind == "f" else 0.5)
+    weights = matrix[order, order].astype(np.float32).ravel()
+    correction.correct_rgb(rows, out, black, span, rounding, curve, weights, shoulder)
+    return out.reshape(rgb.shape)
+
+
+def _balance_any_type(rgb: Array, image: Image, curve: curves.Curve, matrix: Array, shoulder: Array) -> Array:
+    """Through float32, with the curve in NumPy: tables end at 1, and HDR values do not."""
+    order = slice(None, None, -1 if image.bgr else 1)
+    with np.errstate(all="ignore"):
+        signal = image.scaled(rgb[..., order])
+        linear = signal if curve == curves.LINEAR else curve.decode(signal).astype(np.float32)
+        unit = image.replace(black=np.zeros(3, np.float32), white=np.ones(3, np.float32), bgr=False)
+        linear = _run(linear, unit, curve_code(curves.LINEAR, eight_bit=False), matrix, shoulder)
+        signal = linear if curve == curves.LINEAR else curve.encode(linear)
+        values = (signal * (image.white - image.black) + image.black)[..., order]
+    if rgb.dtype.kind == "f":
+        return np.where(np.isfinite(rgb).all(-1, keepdims=True), values, rgb)
+    return np.asarray(values.astype(np.float64).round().clip(0, np.iinfo(rgb.dtype).max))
+
+
+def balance(image: Image, light: Array, strength: float = 1.0) -> Array:
+    """A new array like `image.pixels`, with `light` made white."""
+    if image.encoding is None:
+        return _apply(image, curves.LINEAR, np.diag((light[1] / light) ** strength), SENSOR_SHOULDER)
+    return _apply(image, image.encoding.curve, adaptation_matrix(light, image.encoding, strength), RENDERED_SHOULDER)
+
+
+def balance_yuv(source: "Yuv", target: "Yuv", encoding: Encoding, light: Array, strength: float) -> None:
+    """Fill `target` with a video frame's planes, corrected. Alpha passes through."""
+    matrix = adaptation_matrix(light, encoding, strength)
+    copied = 0 if _is_identity(matrix) else 3
+    for old, new in zip(source.planes[copied:], target.planes[copied:], strict=True):
+        width = min(old.shape[1], new.shape[1])
+        new[:, :width] = old[:, :width]
+    if copied:
+        code = curve_code(encoding.curve, eight_bit=source.planes[0].dtype == np.uint8)
+        geometry = source.width, source.factors, source.coding
+        weights = matrix.astype(np.float32).ravel()
+        correction.correct_yuv(source.planes[:3], target.planes[:3], *geometry, code, weights, RENDERED_SHOULDER)
+
+
+def _is_identity(matrix: Array) -> bool:
+    return bool(np.abs(matrix - np.eye(3)).max() < 1e-7)
+
+
+def _apply(image: Image, curve: curves.Curve, matrix: Array, shoulder: Array) -> Array:
+    pixels = image.pixels
+    if pixels.shape[2] == 1 or _is_identity(matrix):
+        return pixels.copy()
+    direct = pixels.dtype in (np.uint8, np.uint16) and image.black.min() >= 0
+    direct = direct and image.white.max() <= np.iinfo(pixels.dtype).max
+    code = curve_code(curve, eight_bit=pixels.dtype == np.uint8)
+    if direct and pixels.shape[2] == 3 and pixels.flags.c_contiguous:
+        return _run(pixels, image, code, matrix, shoulder)
+    out = np.array(pixels, order="C")
+    step = -(-_STRIP_PIXELS // pixels.shape[1])
+    for top in range(0, len(out), step):
+        strip = out[top : top + step, :, :3]
+        if direct:
+            strip[...] = _run(strip, image, code, matrix, shoulder)
+        else:
+            strip[...] = _balance_any_type(strip, image, curve, matrix, _NO_SHOULDER if image.hdr else shoulder)
+    return out

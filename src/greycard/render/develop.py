@@ -1,0 +1,79 @@
+"""From sensor data to an sRGB picture: balance, colour matrix, exposure and a tone curve."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from greycard.camera import Camera
+from greycard.colour import curves
+from greycard.colour.sensors import white_preserving
+from greycard.colour.spaces import SRGB
+from greycard.files.raw import Raw
+from greycard.image import Image
+from greycard.types import Array
+
+MID_GREY = 0.16
+_MOST_LIFT = 32.0
+_SHOULDER = 0.55
+_STRIP_PIXELS = 2**18
+
+
+def camera_to_srgb(camera: Camera) -> Array:
+    """For balanced data. Without a matrix the sensor's RGB is taken as sRGB's, as LibRaw takes it."""
+    if camera.xyz_to_camera is None:
+        return np.eye(3)
+    return np.linalg.inv(white_preserving(camera.matrix_at(6504) @ SRGB.to_xyz))
+
+
+def exposure(linear: Array) -> float:
+    """The lift that brings the picture's middle to mid-grey, unless that would wash out its brightest parts."""
+    step = max(max(linear.shape[:2]) // 256, 1)
+    levels = linear[::step, ::step].mean(-1) / 65535
+    if not (levels := levels[levels > 0]).size:
+        return 1.0
+    middle, bright = np.percentile(levels, [50, 99])
+    return float(np.clip(min(MID_GREY / middle, 1.1 / bright), 1, _MOST_LIFT))
+
+
+@lru_cache(4)
+def _tone_table(lift: float, deep: bool) -> Array:
+    """Linear up to a shoulder, then rolling off so that the sensor's white is white whatever the lift."""
+    level = np.linspace(0, lift, 65536)
+    over, most = np.maximum(level - _SHOULDER, 0) / (1 - _SHOULDER), (lift - _SHOULDER) / (1 - _SHOULDER)
+    level = np.minimum(level, _SHOULDER) + (1 - _SHOULDER) * over / (1 + over * (1 - 1 / most))
+    dtype = np.uint16 if deep else np.uint8
+    return np.asarray(np.round(curves.SRGB.encode(level) * np.iinfo(dtype).max).astype(dtype))
+
+
+def _finish(linear: Array, matrix: Array | None, *, deep: bool, lift: float | None) -> Array:
+    table = _tone_table(exposure(linear) if lift is None else lift, deep)
+    out = np.empty(linear.shape, table.dtype)
+    step = -(-_STRIP_PIXELS // linear.shape[1])
+    for top in range(0, len(out), step):
+        strip = linear[top : top + step]
+        if matrix is not None:
+            strip = (strip.reshape(-1, 3) @ matrix.T.astype(np.float32)).clip(0, 65535).astype(np.uint16)
+        table.take(strip.reshape(-1), out=out[top : top + step].reshape(-1), mode="clip")
+    return out
+
+
+def develop_raw(raw: Raw, light: Array, *, deep: bool = False, half_size: bool = False, lift: float | None = None) -> Array:
+    linear = raw.demosaic(1 / light, to_srgb=raw.has_own_matrix, half_size=half_size)
+    return _finish(linear, None if raw.has_own_matrix else camera_to_srgb(raw.camera), deep=deep, lift=lift)
+
+
+def balanced_linear(image: Image, light: Array) -> Array:
+    """Sensor RGB as uint16. No gain is below 1, so a pixel that is clipped in all channels stays white."""
+    gains = (65535 * light.max() / light).astype(np.float32)
+    out = np.empty(image.rgb.shape, np.uint16)
+    if image.hdr:
+        gains /= np.max(image.rgb, where=np.isfinite(image.rgb), initial=1) * gains.max() / 65535
+    step = -(-_STRIP_PIXELS // out.shape[1])
+    for top in range(0, len(out), step):
+        out[top : top + step] = np.nan_to_num(image.scaled(image.rgb[top : top + step]) * gains).clip(0, 65535) + 0.49
+    return out
+
+
+def develop_image(image: Image, light: Array, *, deep: bool = False, lift: float | None = None) -> Array:
+    """Develop sensor data that needs no demosaicing."""
+    return _finish(balanced_linear(image, light), camera_to_srgb(image.camera), deep=deep, lift=lift)

@@ -1,0 +1,122 @@
+"""A robust filter on the light's chroma: forwards for a live camera, both ways for a file."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from greycard.colour.angles import DEGREES_PER_CHROMA
+from greycard.types import Array
+
+MEMORY = 3.0
+"""Seconds in which the weight of past frames falls by a factor of e."""
+OUTLIER = 2.0
+"""Degrees from the track at which a frame counts for half."""
+LOST, PATIENCE = 3.0, 2.0
+"""When every frame has been LOST degrees off for PATIENCE seconds, the camera has moved into another light."""
+NOTICED = 0.4
+"""Degrees of recent shift in the frames' own colours that count as a change of light, not as noise."""
+
+
+class Observation(NamedTuple):
+    """One frame: its light's chroma, its precision (0 without evidence), and how the light shifted on the way in.
+
+    `matched` is 0 when the frame does not show the same scene as the one before. `seconds` is the time since it.
+    """
+
+    x: float
+    y: float
+    weight: float
+    shift_x: float
+    shift_y: float
+    matched: float
+    seconds: float
+
+
+def _degrees(chroma: Array) -> float:
+    return float(np.hypot(*chroma)) * DEGREES_PER_CHROMA
+
+
+class Filter:
+    def __init__(self) -> None:
+        self.chroma = np.zeros(2)
+        self.weight = 0.0
+        self._drift = np.zeros(2)
+        self._lost_for = 0.0
+        self._was_matched = True
+
+    def is_cut(self, seen: Observation) -> bool:
+        """In a whip pan no frame matches the last, so after the first only a clearly different light is a cut."""
+        far = _degrees(np.array(seen[:2]) - self.chroma) > LOST
+        return bool(seen.weight and not seen.matched and (self._was_matched or far))
+
+    def update(self, seen: Observation) -> float:
+        """Take in one frame, and return the share of the new state that it supplied."""
+        if not seen.weight:
+            return 0.0
+        if self.is_cut(seen):
+            self.weight, self._drift = 0.0, np.zeros(2)
+        self._was_matched = bool(seen.matched)
+        self._drift = self._drift * np.exp(-seen.seconds / 0.2) + (seen.shift_x, seen.shift_y)
+        if (moved := _degrees(self._drift)) > NOTICED:
+            # Follow at once, and forget in proportion: the estimator's bias under the old light no longer holds.
+            self.chroma, self._drift = self.chroma + self._drift, np.zeros(2)
+            self.weight *= np.exp(-moved)
+        self.weight *= np.exp(-seen.seconds / MEMORY)
+
+        offset = np.array(seen[:2]) - self.chroma
+        distance = _degrees(offset)
+        self._lost_for = self._lost_for + seen.seconds if distance > LOST else 0.0
+        if self._lost_for > PATIENCE:
+            self.weight = min(self.weight, 2 * seen.weight)
+        established = self.weight / (self.weight + 5 * seen.weight)
+        weight = seen.weight / (1 + established * (distance / OUTLIER) ** 2)
+        self.weight += weight
+        self.chroma = self.chroma + offset * weight / self.weight
+        return weight / self.weight
+
+
+def _shots(track: Array) -> Iterator[Array]:
+    state, starts = Filter(), []
+    for index, row in enumerate(track):
+        seen = Observation(*row)
+        if state.weight and state.is_cut(seen):
+            starts.append(index)
+        state.update(seen)
+    return iter(np.split(track, starts))
+
+
+def _run(track: Array) -> Array:
+    """Chroma and weight after each frame."""
+    state, states = Filter(), np.empty((len(track), 3))
+    for index, row in enumerate(track):
+        state.update(Observation(*row)._replace(matched=1))
+        states[index] = *state.chroma, state.weight
+    return states
+
+
+def _both_ways(shot: Array) -> Array:
+    backwards = shot[::-1].copy()
+    backwards[:, 3:] = np.roll(backwards[:, 3:], 1, axis=0) * (-1, -1, 1, 1)
+    ahead, behind = _run(shot), _run(backwards)[::-1]
+    weights = ahead[:, 2:] + behind[:, 2:]
+    return np.asarray((ahead[:, :2] * ahead[:, 2:] + behind[:, :2] * behind[:, 2:]) / np.where(weights > 0, weights, np.nan))
+
+
+def _locked(shot: Array) -> Array:
+    if not shot[:, 2].any():
+        return np.full((len(shot), 2), np.nan)
+    centre = np.average(shot[:, :2], axis=0, weights=shot[:, 2])
+    for _ in range(20):
+        distances = np.hypot(*(shot[:, :2] - centre).T) * DEGREES_PER_CHROMA
+        centre = np.average(shot[:, :2], axis=0, weights=shot[:, 2] / (1 + (distances / OUTLIER) ** 2))
+    return np.tile(centre, (len(shot), 1))
+
+
+def smooth(track: Array, *, lock: bool = False) -> Array:
+    """From N observations, N x (x, y, shot number), using later frames too. Chroma is NaN if no frame has evidence."""
+    parts = [
+        np.column_stack([(_locked if lock else _both_ways)(shot), np.full(len(shot), number)])
+        for number, shot in enumerate(_shots(track))
+    ]
+    return np.concatenate(parts)

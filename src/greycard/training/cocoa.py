@@ -1,0 +1,140 @@
+"""Training COCOA. Many networks train side by side as one batched model, each on its own images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from greycard.colour.angles import CHROMA_AXES
+from greycard.estimators import cocoa
+from greycard.estimators.ops import Tensor, Weights
+from greycard.files.inputs_table import InputsTable
+from greycard.training.torch_ops import TorchOps, angle, frozen, initial, trainable
+from greycard.types import Array, Progress, quiet
+
+BATCH = 32
+OPS = TorchOps(torch.device("cpu"))
+Network = Callable[[Weights, Tensor, Tensor], Tensor]
+"""From weights, members x batch x frames x inputs x 3 estimates and their presence, to members x batch x 3 lights."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`shift` moves a burst and its label together along and across the locus; `noise` moves each input alone.
+
+    `trim` is the share of bursts that lose frames from the front, so that short sequences are learned too.
+    """
+
+    steps: int = 4000
+    rate: float = 3e-3
+    decay: float = 1e-5
+    shift: tuple[float, float] = (0.0, 0.0)
+    noise: float = 0.0
+    trim: float = 0.0
+    members: int = 1
+
+
+def recipe_for(method: str, *, common_space: bool = False) -> Recipe:
+    """The paper's models see their data unchanged. One that must serve other cameras sees it moved about."""
+    if method == cocoa.PLUS:
+        recipe = Recipe(steps=1500, shift=(0.05, 0.01), noise=0.01, trim=0.3, members=5)
+    else:
+        recipe = Recipe(steps=1500 if method in cocoa.VIDEO else 4000)
+    if not common_space:
+        return recipe
+    return replace(recipe, steps=recipe.steps * (3 if method in cocoa.STILLS else 1), shift=(0.06, 0.025), noise=0.01, trim=0.3)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One network's training and validation rows."""
+
+    train: Array
+    validation: Array
+
+    @classmethod
+    def holding_out(cls, rows: Array, rng: np.random.Generator) -> "Run":
+        """The paper's split: a random fifth of the training rows is for validation."""
+        shuffled = rng.permutation(rows)
+        held = max(len(rows) // 5, 1)
+        return cls(shuffled[held:] if len(rows) > 1 else shuffled, shuffled[:held])
+
+
+def network_of(method: str) -> Network:
+    return lambda weights, x, present: cocoa.forward(OPS, method, weights, x, present, x.shape[:4])
+
+
+def _draw(rows: Sequence[Array], count: int, rng: np.random.Generator) -> Array:
+    return np.array([own[rng.integers(len(own), size=count)] for own in rows])
+
+
+def _batch(table: InputsTable, rows: Array, recipe: Recipe, rng: np.random.Generator) -> list[torch.Tensor]:
+    x, present, lights = table.estimates[rows], table.present[rows], table.lights[rows]
+    if recipe.noise or any(recipe.shift):
+        gain = np.exp((rng.normal(size=(*rows.shape, 2)) * recipe.shift) @ CHROMA_AXES)
+        x = x * gain[:, :, None, None] * np.exp(recipe.noise * rng.standard_normal((*rows.shape, 1, *x.shape[3:])))
+        x, lights = x / x[..., 1:2], lights * gain
+    if recipe.trim:
+        length = present.shape[-1]
+        first = rng.integers(length, size=rows.shape) * (rng.random(rows.shape) < recipe.trim)
+        present = present & (np.arange(length) >= first[..., None])
+    return [torch.from_numpy(values.astype(np.float32)) for values in (x, present, lights)]
+
+
+def fit(
+    network: Network,
+    start: dict[str, Array],
+    table: InputsTable,
+    runs: Sequence[Run],
+    recipe: Recipe,
+    rng: np.random.Generator,
+    progress: Progress = quiet,
+) -> dict[str, Array]:
+    """Adam on the angular error. Each member keeps the weights that did best on its own validation rows."""
+    torch.set_flush_denormal(True)
+    parameters = trainable(start, OPS.device)
+    optimiser = torch.optim.Adam(parameters.values(), recipe.rate, weight_decay=recipe.decay, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.steps)
+    most = min(max(len(run.validation) for run in runs), 1024)
+    held = _batch(table, np.array([np.resize(run.validation, most) for run in runs]), Recipe(), rng)
+    best, lowest = frozen(parameters), np.full(len(runs), np.inf)
+    for step in range(1, recipe.steps + 1):
+        x, present, lights = _batch(table, _draw([run.train for run in runs], BATCH, rng), recipe, rng)
+        optimiser.zero_grad()
+        torch.autograd.backward(angle(network(parameters, x, present), lights).mean(1).sum())
+        optimiser.step()
+        schedule.step()
+        if step % 50 == 0 or step == recipe.steps:
+            with torch.no_grad():
+                errors = angle(network(parameters, *held[:2]), held[2]).mean(1).numpy()
+            better = errors < lowest
+            lowest[better] = errors[better]
+            for name, values in parameters.items():
+                best[name][better] = values.detach().numpy()[better]
+            progress("training", step, recipe.steps)
+    torch.set_flush_denormal(False)
+    return best
+
+
+def train(
+    method: str,
+    table: InputsTable,
+    runs: Sequence[Run],
+    recipe: Recipe,
+    seed: int,
+    start: dict[str, Array] | None = None,
+    progress: Progress = quiet,
+) -> dict[str, Array]:
+    """One member for each run."""
+    rng = np.random.default_rng(seed)
+    start = start or initial(cocoa.shapes(method, len(table.inputs), len(runs)), rng)
+    return fit(network_of(method), start, table, runs, recipe, rng, progress)
+
+
+def predict(network: Network, weights: dict[str, Array], table: InputsTable) -> Array:
+    """Members x N x 3: every member's light for every row."""
+    members = len(next(iter(weights.values())))
+    x, present, _ = _batch(table, np.tile(np.arange(len(table)), (members, 1)), Recipe(), np.random.default_rng(0))
+    with torch.no_grad():
+        return np.asarray(network(trainable(weights, OPS.device), x, present).numpy(), np.float64)

@@ -1,0 +1,108 @@
+"""Training any method from data sets or tables: the one entry that the commands and protocols use."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from greycard.errors import InputError, ModelError
+from greycard.estimators import cocoa, multi_hypothesis, registry
+from greycard.estimators.dense.estimator import RENDERED, SENSOR
+from greycard.estimators.model_file import Model
+from greycard.files.dataset import Dataset
+from greycard.files.inputs_table import TEST, VALIDATION, InputsTable, input_name
+from greycard.training import cocoa as cocoa_training
+from greycard.training import dense as dense_training
+from greycard.training import multi_hypothesis as hypothesis_training
+from greycard.training.cocoa_data import training_table
+from greycard.training.loop import Schedule
+from greycard.training.samples import sampled
+from greycard.types import Progress, quiet
+
+Data = Dataset | InputsTable
+FINE_TUNING_RATE = 0.3
+
+
+@dataclass(frozen=True)
+class Options:
+    """`portable` keeps nothing that is particular to the training cameras, as the shipped models do."""
+
+    method: str = SENSOR
+    seed: int = 0
+    steps: int | None = None
+    members: int | None = None
+    init: Model | None = None
+    inputs: tuple[str, ...] = ()
+    candidates: str = "k-means"
+    portable: bool = False
+
+    def identity(self, data: Sequence[Data]) -> str:
+        """Equal for two runs exactly when they would train the same model."""
+        digest = hashlib.sha256(repr(replace(self, init=None)).encode())
+        for values in [*(part.fingerprints() for part in data), *(self.init.weights.values() if self.init else ())]:
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
+
+def _train_cocoa(data: Sequence[Data], options: Options, progress: Progress) -> Model:
+    datasets, tables = [d for d in data if isinstance(d, Dataset)], [d for d in data if isinstance(d, InputsTable)]
+    method, init = options.method, options.init
+    usual = cocoa.default_inputs(method)
+    names = [input_name(name) for name in options.inputs]
+    names = names or (list(tables[0].inputs) if tables and not set(usual) <= set(tables[0].inputs) else usual)
+    common = bool(datasets) or options.portable
+    recipe = cocoa_training.recipe_for(method, common_space=common)
+    recipe = replace(recipe, steps=options.steps or recipe.steps, members=options.members or recipe.members)
+    if init is not None:
+        names, common = init.settings["inputs"], init.settings["common_space"]
+        recipe = replace(recipe, rate=recipe.rate * FINE_TUNING_RATE, members=init.settings["members"])
+        if datasets and not common:
+            raise ModelError("this model was trained on a table of estimates, and can be fine-tuned only on one")
+    table = training_table(method, datasets, tables, names, common_space=common, progress=progress)
+    if not len(table):
+        raise InputError("there is nothing to train on: every row is in the test split")
+    rows, held, rng = np.arange(len(table)), table.splits == VALIDATION, np.random.default_rng(options.seed)
+    runs = [
+        cocoa_training.Run(rows[~held], rows[held]) if 0 < held.sum() < len(rows) else cocoa_training.Run.holding_out(rows, rng)
+        for _ in range(recipe.members)
+    ]
+    weights = cocoa_training.train(method, table, runs, recipe, options.seed, init and init.weights, progress)
+    return Model(method, weights, {"inputs": list(names), "members": recipe.members, "common_space": common})
+
+
+def _train_on_images(data: Sequence[Data], options: Options, checkpoint: Path | None, progress: Progress) -> Model:
+    if not (datasets := [d for d in data if isinstance(d, Dataset)]) or len(datasets) < len(data):
+        raise InputError(f"{options.method} learns from pictures; a table of estimates can train only the cocoa methods")
+    cameras, init = sampled(datasets, progress), options.init
+    module = hypothesis_training if options.method == multi_hypothesis.NAME else dense_training
+    tuning = init is not None and init.method == options.method
+    # At most 48 passes over the images, or 16 to fine-tune: more than that fits the accidents of a small set.
+    steps = options.steps or int(np.clip(sum(map(len, cameras)) * (0.5 if tuning else 1.5), 50, module.STEPS))
+    rate = FINE_TUNING_RATE if tuning else 1.0
+    schedule = Schedule(steps, options.seed, rate, checkpoint=checkpoint, identity=options.identity(data))
+    if options.method == multi_hypothesis.NAME:
+        return hypothesis_training.train(
+            cameras, schedule, candidates=options.candidates, portable=options.portable, init=init, progress=progress
+        )
+    return dense_training.train(
+        options.method, cameras, schedule, members=options.members, portable=options.portable, init=init, progress=progress
+    )
+
+
+def train(data: Sequence[Data], options: Options, checkpoint: Path | None = None, progress: Progress = quiet) -> Model:
+    init = options.init
+    if options.method not in registry.TRAINED:
+        raise ModelError(f"{options.method} has nothing to train; choose from {', '.join(registry.TRAINED)}")
+    if init is not None and init.method != options.method and (init.method, options.method) != (SENSOR, RENDERED):
+        raise ModelError(f"a {init.method} model cannot start the training of {options.method}")
+    if options.method in (*cocoa.STILLS, *cocoa.VIDEO):
+        model = _train_cocoa(data, options, progress)
+    else:
+        model = _train_on_images(data, options, checkpoint, progress)
+    used = [part.subset(part.splits != TEST) if isinstance(part, InputsTable) else part for part in data]
+    counts = (init.trained_on if init else {}) | {Path(part.name).name: len(part) for part in used}
+    seen = np.concatenate([part.fingerprints().ravel() for part in used] + ([init.seen] if init else []))
+    settings = {"seed": options.seed, "identity": options.identity(data)}
+    return replace(model, settings=model.settings | settings, trained_on=counts, seen=seen)

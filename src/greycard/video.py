@@ -1,0 +1,202 @@
+"""Balancing a clip, or a folder of frames, in two streaming passes: one finds the light, and one removes it."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+from typing import Any, Protocol
+
+import av
+import numpy as np
+
+from greycard.colour import spaces
+from greycard.errors import EncodingError, InputError
+from greycard.estimators import registry
+from greycard.files import clip
+from greycard.files.clip_writer import CRF, open_output, writing
+from greycard.files.formats import is_picture
+from greycard.files.source import Reading, open_source, read_mask
+from greycard.image import Image
+from greycard.light import as_it_came
+from greycard.render import picture
+from greycard.render.balance import balance, balance_yuv
+from greycard.tracking.filter import Observation, smooth
+from greycard.tracking.tracker import Observer, light_at
+from greycard.types import Array, FilePath, Progress, quiet
+
+_GLANCE = 128
+"""A frame is estimated from this many evenly spaced rows and columns."""
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """For each frame: its time, its light, the light of that frame alone (NaN without evidence), and its shot."""
+
+    image: Image
+    times: Array
+    lights: Array
+    own_lights: Array
+    shots: Array
+
+
+class Footage(Protocol):
+    count: int
+
+    def images(self) -> Iterator[tuple[float, Image]]:
+        """Each frame's time, and enough of it to estimate from."""
+
+    def write(self, container: Any, lights: Iterator[Array], strength: float, crf: int) -> list[str]:
+        """Encode the frames with these lights removed, and name the kinds of stream that were left behind."""
+
+
+class Clip:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        if reading.camera or reading.black_level is not None or reading.white_level is not None:
+            raise InputError("a clip is rendered and states its own levels; a camera and levels are for folders of frames")
+        self.path, self._mask = path, reading.mask
+        self._encoding = reading.encoding and spaces.named(reading.encoding)
+        if reading.encoding and not self._encoding:
+            raise EncodingError("a clip is a rendered picture, not linear sensor data")
+        with clip.open_clip(path) as (_, stream):
+            self.count, self._rate = int(stream.frames), Fraction(stream.average_rate or stream.guessed_rate or 30)
+
+    def _image(self, frame: Any, pixels: Array, mask: Array | None = None) -> Image:
+        return Image(pixels, encoding=self._encoding or clip.encoding_of(frame), mask=mask)
+
+    def images(self) -> Iterator[tuple[float, Image]]:
+        with clip.open_clip(self.path) as (container, stream):
+            frames = (item for item in clip.packets_and_frames(container, stream) if isinstance(item, av.VideoFrame))
+            mask = None
+            for index, frame in enumerate(frames):
+                rows, columns = ((2 * np.arange(_GLANCE) + 1) * side // (2 * _GLANCE) for side in (frame.height, frame.width))
+                if self._mask is not None and mask is None:
+                    turns = round(frame.rotation / 90)
+                    shown = (frame.width, frame.height) if turns % 2 else (frame.height, frame.width)
+                    mask = np.rot90(read_mask(self._mask, shown), -turns)[rows][:, columns]
+                yuv = clip.Yuv.of(frame)
+                pixels = yuv.rgb_at(rows, columns) if yuv else frame.to_ndarray(format=clip.rgb_format(frame))[rows][:, columns]
+                yield float(index / self._rate if frame.time is None else frame.time), self._image(frame, pixels, mask)
+
+    def _balanced(self, frame: Any, light: Array, strength: float) -> Any:
+        if source := clip.Yuv.of(frame):
+            out = av.VideoFrame(frame.width, frame.height, frame.format.name)
+            out.colorspace, out.color_range = frame.colorspace, frame.color_range
+            target = clip.Yuv.of(out)
+            assert target is not None
+            balance_yuv(source, target, self._encoding or clip.encoding_of(frame), light, strength)
+        else:
+            packed = clip.rgb_format(frame)
+            pixels = balance(self._image(frame, frame.to_ndarray(format=packed)), light, strength)
+            out = av.VideoFrame.from_ndarray(pixels, format=packed)
+        out.color_primaries, out.color_trc = frame.color_primaries, frame.color_trc
+        out.pts, out.time_base, out.duration = frame.pts, frame.time_base, frame.duration
+        return out
+
+    def write(self, container: Any, lights: Iterator[Array], strength: float, crf: int) -> list[str]:
+        with clip.open_clip(self.path) as (source, stream):
+            items, early = clip.packets_and_frames(source, stream), []
+            while not isinstance(first := next(items), av.VideoFrame):
+                early.append(first)
+            first.time_base = first.time_base or stream.time_base
+            with writing(container, first, stream, self._rate, crf) as writer:
+                step, last = max(round(1 / (self._rate * first.time_base)), 1), None
+                for item in chain(early, [first], items):
+                    if not isinstance(item, av.VideoFrame):
+                        writer.copy(item)
+                        continue
+                    if item.pts is None or (last is not None and item.pts <= last):
+                        item.pts = 0 if last is None else last + step
+                    last, item.time_base = item.pts, first.time_base
+                    writer.write(self._balanced(item, next(lights), strength))
+            return writer.dropped
+
+
+class Frames:
+    """A folder of pictures, in the order of the numbers in their names. Raw frames share one exposure."""
+
+    def __init__(self, folder: Path, reading: Reading, fps: float) -> None:
+        def order(path: Path) -> list[int | str]:
+            return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.lower())]
+
+        self.paths = sorted(filter(is_picture, folder.iterdir()), key=order)
+        if not self.paths:
+            raise InputError(f"{folder}: no raw files or photos in this folder")
+        self.count, self._reading, self._rate = len(self.paths), reading, Fraction(fps).limit_denominator(1001)
+        self._lifts: list[float] = []
+
+    def images(self) -> Iterator[tuple[float, Image]]:
+        first = None
+        for index, path in enumerate(self.paths):
+            with open_source(path, self._reading) as source:
+                kind = source.shape, source.image.space
+                if (first := first or kind) != kind:
+                    raise InputError(f"its size or colour space {kind} is not that of the first frame {first}")
+                if source.image.encoding is None:
+                    self._lifts.append(picture.exposure_of(source.image))
+                yield float(index / self._rate), source.image
+
+    def _frame(self, index: int, light: Array, strength: float) -> Any:
+        with open_source(self.paths[index], self._reading) as source:
+            lift = float(np.median(self._lifts)) if self._lifts else None
+            pixels = picture.shown(picture.corrected(source, light, strength, None, lift))
+            encoding = source.image.encoding or spaces.SRGB
+        if pixels.dtype.kind == "f":
+            pixels = (np.nan_to_num(pixels).clip(0, 1) * 65535).astype(np.uint16)
+        rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., :3])
+        frame = av.VideoFrame.from_ndarray(rgb, format="rgb24" if rgb.dtype == np.uint8 else "rgb48le")
+        frame.color_primaries, frame.color_trc = spaces.to_code_points(encoding)
+        frame.pts, frame.time_base, frame.duration = index, 1 / self._rate, 1
+        return frame
+
+    def write(self, container: Any, lights: Iterator[Array], strength: float, crf: int) -> list[str]:
+        frames = (self._frame(index, light, strength) for index, light in enumerate(lights))
+        first = next(frames)
+        with writing(container, first, None, self._rate, crf) as writer:
+            for frame in chain([first], frames):
+                writer.write(frame)
+        return []
+
+
+def open_footage(path: Path, reading: Reading, fps: float = 30) -> Footage:
+    return Frames(path, reading, fps) if path.is_dir() else Clip(path, reading)
+
+
+def follow(
+    footage: Footage, method: str = "auto", model: FilePath | None = None, *, lock: bool = False, progress: Progress = quiet
+) -> Track:
+    """The light of every frame. It keeps eight numbers for each, about 7 MB for an hour."""
+    observer, numbers, times = None, array("d"), array("d")
+    for time, image in footage.images():
+        observer = observer or Observer(registry.for_image(image, method, model))
+        numbers.extend(observer.observe(image, max(time - times[-1], 1e-3) if times else 1e-3)[0])
+        times.append(time)
+        progress("finding the light", len(times), max(footage.count, len(times)) if footage.count else 0)
+    seen = np.reshape(numbers, (len(times), len(Observation._fields)))
+    smoothed = smooth(seen, lock=lock)
+    lights = np.nan_to_num(light_at(smoothed[:, :2], image), nan=0) + np.isnan(smoothed[:, :1]) * as_it_came(image)
+    own = light_at(np.where(seen[:, 2:3] > 0, seen[:, :2], np.nan), image)
+    return Track(image, np.array(times), lights, own, smoothed[:, 2].astype(int))
+
+
+def write(
+    footage: Footage,
+    track: Track,
+    output: Path,
+    *,
+    strength: float = 1.0,
+    crf: int = CRF,
+    overwrite: bool = False,
+    progress: Progress = quiet,
+) -> list[str]:
+    """Write the balanced clip, and return the kinds of stream that it could not carry."""
+
+    def lights() -> Iterator[Array]:
+        for count, light in enumerate(track.lights, 1):
+            progress("correcting", count, len(track.lights))
+            yield light
+
+    with open_output(output, overwrite=overwrite) as container:
+        return footage.write(container, lights(), strength, crf)
