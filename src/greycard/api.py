@@ -112,7 +112,9 @@ def correct(
 
     kind = None if output is None else format_of_output(Path(output))
     if output is not None:
-        check_target(Path(output), overwrite=overwrite, inputs=[source, mask if isinstance(mask, str | PathLike) else None])
+        check_target(
+            Path(output), overwrite=overwrite, inputs=[source, mask if isinstance(mask, str | PathLike) else None]
+        )
     with open_source(Path(source), reading) as opened:
         photo = picture.corrected(opened, to_remove(chosen(opened, opened.image), opened.image), strength, kind)
         if output is not None and kind is not None:
@@ -121,7 +123,11 @@ def correct(
             if notice:
                 warnings.warn(f"{source}: {notice}", stacklevel=2)
     pixels = picture.shown(photo)
-    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]] if channels.lower().startswith("bgr") and pixels.ndim == 3 else pixels
+    return (
+        pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+        if channels.lower().startswith("bgr") and pixels.ndim == 3
+        else pixels
+    )
 
 
 def fuse(estimates: ArrayLike, model: FilePath) -> Array:

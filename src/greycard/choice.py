@@ -6,14 +6,14 @@ from operator import index
 
 import numpy as np
 
-from greycard.colour.angles import green_normalised, recovery_error, unit
+from greycard.colour.angles import recovery_error, unit
 from greycard.errors import InputError
 from greycard.estimators import registry
 from greycard.estimators.base import conclude
 from greycard.files.raw import Raw
 from greycard.files.source import Source
 from greycard.image import CLIPPED, Image
-from greycard.light import Estimate, as_it_came, as_light, at_temperature, carried_to, describe
+from greycard.light import Estimate, as_it_came, at_temperature, carried_to, describe, in_space
 from greycard.posterior import joint
 from greycard.types import Array, FilePath
 
@@ -31,12 +31,17 @@ def measure_patch(subject: Image | Source, patch: Sequence[int]) -> Estimate:
     if isinstance(subject, Source) and isinstance(subject.file, Raw):
         image = subject.file.preview(max(shape))
     scale = len(image.pixels) / shape[0]
-    box = tuple(slice(int(at * scale), max(int((at + size) * scale), int(at * scale) + 1)) for at, size in ((y, height), (x, width)))
+    box = tuple(
+        slice(int(at * scale), max(int((at + size) * scale), int(at * scale) + 1))
+        for at, size in ((y, height), (x, width))
+    )
     values = image.scaled(image.rgb[box]).reshape(-1, 3)
     usable = np.isfinite(values).all(1) & (image.hdr | (values.max(1) < CLIPPED))
     if usable.sum() <= len(values) / 2:
         raise InputError("the patch is clipped, so its colour is lost; choose a darker grey")
-    light = (values[usable] if image.encoding is None else image.encoding.curve.decode(values[usable])).mean(0, np.float64)
+    light = (values[usable] if image.encoding is None else image.encoding.curve.decode(values[usable])).mean(
+        0, np.float64
+    )
     if light.min() <= 0:
         raise InputError("the patch is black, or lacks one of red, green and blue; choose a lighter grey")
     return describe(light, image, method="patch")
@@ -87,8 +92,8 @@ def shared_light(estimates: Sequence[Estimate]) -> Estimate:
         light, radius = lights.mean(0), None
         for _ in range(20):
             light = lights.T @ (1 / np.hypot(recovery_error(lights, light), 0.5))
-    illuminant = as_light(green_normalised(light))
-    return Estimate(illuminant, informed[0].space, radius=radius, status=informed[0].status, method=informed[0].method)
+    first = informed[0]
+    return in_space(light, first.space, first.colours, radius=radius, status=first.status, method=first.method)
 
 
 def in_image(light: Estimate, image: Image) -> Estimate:

@@ -81,6 +81,7 @@ class Image:
             raise InputError(f"channels must be 'rgb' or 'bgr', got {channels!r}")
         self.bgr = channels.lower().startswith("bgr")
         self.as_shot = as_shot
+        self.from_file = False
 
         black_level = self.camera.black_level if black_level is None else black_level
         white_level = self.camera.white_level if white_level is None else white_level

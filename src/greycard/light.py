@@ -60,6 +60,7 @@ class Estimate:
     method: str = "given"
     held: bool = field(default=False, repr=False, compare=False)
     xyz: RGB | None = field(default=None, repr=False, compare=False)
+    colours: Camera | Encoding | None = field(default=None, repr=False, compare=False)
     posterior: Posterior | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -103,13 +104,17 @@ def from_xyz(xyz: Array, colours: Camera | Encoding) -> Array:
 
 def describe(light: ArrayLike, image: Image, **details: Any) -> Estimate:
     """The `Estimate` for a light in `image`'s RGB, with its temperature where the colours are known."""
+    return in_space(light, image.space, image.colours, **details)
+
+
+def in_space(light: ArrayLike, space: str, colours: Camera | Encoding | None, **details: Any) -> Estimate:
     illuminant = as_light(light)
-    if (colours := image.colours) is not None:
+    if colours is not None:
         x, y, z = to_xyz(illuminant, colours).tolist()
         if y > 0 and x + 15 * y + 3 * z > 0:
             kelvin, tint = locus.to_temperature((x, y, z))
             details |= {"temperature": kelvin, "tint": tint, "xyz": (x, y, z)}
-    return Estimate(illuminant, image.space, **details)
+    return Estimate(illuminant, space, colours=colours, **details)
 
 
 def as_it_came(image: Image) -> Array:

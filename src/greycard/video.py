@@ -55,7 +55,9 @@ class Footage(Protocol):
 class Clip:
     def __init__(self, path: Path, reading: Reading) -> None:
         if reading.camera or reading.black_level is not None or reading.white_level is not None:
-            raise InputError("a clip is rendered and states its own levels; a camera and levels are for folders of frames")
+            raise InputError(
+                "a clip is rendered and states its own levels; a camera and levels are for folders of frames"
+            )
         self.path, self._mask = path, reading.mask
         self._encoding = reading.encoding and spaces.named(reading.encoding)
         if reading.encoding and not self._encoding:
@@ -71,13 +73,19 @@ class Clip:
             frames = (item for item in clip.packets_and_frames(container, stream) if isinstance(item, av.VideoFrame))
             mask = None
             for index, frame in enumerate(frames):
-                rows, columns = ((2 * np.arange(_GLANCE) + 1) * side // (2 * _GLANCE) for side in (frame.height, frame.width))
+                rows, columns = (
+                    (2 * np.arange(_GLANCE) + 1) * side // (2 * _GLANCE) for side in (frame.height, frame.width)
+                )
                 if self._mask is not None and mask is None:
                     turns = round(frame.rotation / 90)
                     shown = (frame.width, frame.height) if turns % 2 else (frame.height, frame.width)
                     mask = np.rot90(read_mask(self._mask, shown), -turns)[rows][:, columns]
                 yuv = clip.Yuv.of(frame)
-                pixels = yuv.rgb_at(rows, columns) if yuv else frame.to_ndarray(format=clip.rgb_format(frame))[rows][:, columns]
+                pixels = (
+                    yuv.rgb_at(rows, columns)
+                    if yuv
+                    else frame.to_ndarray(format=clip.rgb_format(frame))[rows][:, columns]
+                )
                 yield float(index / self._rate if frame.time is None else frame.time), self._image(frame, pixels, mask)
 
     def _balanced(self, frame: Any, light: Array, strength: float) -> Any:
@@ -165,7 +173,12 @@ def open_footage(path: Path, reading: Reading, fps: float = 30) -> Footage:
 
 
 def follow(
-    footage: Footage, method: str = "auto", model: FilePath | None = None, *, lock: bool = False, progress: Progress = quiet
+    footage: Footage,
+    method: str = "auto",
+    model: FilePath | None = None,
+    *,
+    lock: bool = False,
+    progress: Progress = quiet,
 ) -> Track:
     """The light of every frame. It keeps eight numbers for each, about 7 MB for an hour."""
     observer, numbers, times = None, array("d"), array("d")

@@ -58,7 +58,10 @@ def _from_row(row: Saved, source: Source) -> Estimate:
     given = describe(row.illuminant, image)
     if row.temperature is None or given.temperature is None or given.tint is None:
         return given
-    if abs(1e6 / given.temperature - 1e6 / max(row.temperature, 1)) < 0.3 and abs(given.tint - (row.tint or given.tint)) < 0.2:
+    if (
+        abs(1e6 / given.temperature - 1e6 / max(row.temperature, 1)) < 0.3
+        and abs(given.tint - (row.tint or given.tint)) < 0.2
+    ):
         return given
     fresh = Choice(row.method if row.method in registry.METHODS else "auto").light(source)
     untouched = recovery_error(fresh.illuminant, row.illuminant) < 0.01
@@ -114,7 +117,9 @@ class Job:
         light = to_remove(found, source.image)
         idle = "no evidence of the light, so it keeps the balance that it came with" if found.is_placeholder else None
         if self.kind not in ("xmp", "dng"):
-            data, notice = picture.file_bytes(picture.corrected(source, light, self.strength, self.kind), source, self.kind)
+            data, notice = picture.file_bytes(
+                picture.corrected(source, light, self.strength, self.kind), source, self.kind
+            )
             return data, notice or idle
         if not isinstance(source.file, Raw) or (self.kind == "dng" and source.file.dng is None):
             raise InputError(f"it is not really a {self.source.suffix} file")
@@ -128,7 +133,9 @@ class Job:
             raise InputError("a sidecar needs a temperature, and this camera has no colour matrix that fits its data")
         # A sidecar in the output folder holds the latest edits; failing that, the one beside the raw does.
         earlier = next((path for path in (self.target, sidecar_of(self.source)) if path.exists()), None)
-        return xmp.with_balance((earlier and earlier.read_bytes()) or xmp.EMPTY, balance.temperature, balance.tint), idle
+        return xmp.with_balance(
+            (earlier and earlier.read_bytes()) or xmp.EMPTY, balance.temperature, balance.tint
+        ), idle
 
     def _recipe(self) -> str:
         light = np.round(self.light.illuminant, 6).tolist() if isinstance(self.light, Estimate) else self.light

@@ -56,7 +56,11 @@ def _names(found: Found, kind: str) -> list[Path]:
     plain = found.relative.with_name(found.relative.stem + suffix)
     full = found.relative.with_name(found.relative.name + suffix)
     above = Path(os.path.abspath(found.path)).parts[1 : -len(found.relative.parts)]  # noqa: PTH100
-    return [plain, full, *(Path(*above[start:], name) for start in reversed(range(len(above))) for name in (plain, full))]
+    return [
+        plain,
+        full,
+        *(Path(*above[start:], name) for start in reversed(range(len(above))) for name in (plain, full)),
+    ]
 
 
 def _folded(name: Path) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -28,13 +28,15 @@ def estimate_all(
         yield pair
 
 
-def lights_together(estimates: dict[Path, Estimate]) -> dict[Path, Estimate]:
-    """One light for each camera, or each colour space of photos."""
+def together(results: Iterable[tuple[Found, Estimate | Failure]]) -> Iterator[tuple[Found, Estimate | Failure]]:
+    """The same results with one light for each camera, or each colour space of photos."""
+    pairs = list(results)
     groups: dict[str, list[Estimate]] = defaultdict(list)
-    for estimate in estimates.values():
-        groups[estimate.space].append(estimate)
+    for _, result in pairs:
+        if isinstance(result, Estimate):
+            groups[result.space].append(result)
     shared = {space: shared_light(group) for space, group in groups.items()}
-    return {path: shared[estimate.space] for path, estimate in estimates.items()}
+    return ((found, shared[result.space] if isinstance(result, Estimate) else result) for found, result in pairs)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -82,8 +84,8 @@ class Shoot:
             return {found.path: light for found in inputs}
         if not self.together:
             return {}
-        results = estimate_all(inputs, self.reading, self.choice, pool, progress)
-        return lights_together({found.path: result for found, result in results if isinstance(result, Estimate)})
+        results = together(estimate_all(inputs, self.reading, self.choice, pool, progress))
+        return {found.path: result for found, result in results if isinstance(result, Estimate)}
 
     def correct(self, inputs: Sequence[Found], pool: Pool, progress: Progress = quiet) -> Iterator[Done | Failure]:
         saved = self.saved and SavedEstimates(self.saved)

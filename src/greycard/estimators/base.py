@@ -59,5 +59,7 @@ def conclude(belief: Belief | None, image: Image, estimator: Estimator) -> Estim
         method=estimator.name,
         posterior=posterior,
         radius=posterior and belief.widening * posterior.radius(light),
-        alternatives=tuple(Alternative(as_light(rgb), p) for rgb, p in (posterior.alternatives(light) if posterior else ())),
+        alternatives=tuple(
+            Alternative(as_light(rgb), p) for rgb, p in (posterior.alternatives(light) if posterior else ())
+        ),
     )

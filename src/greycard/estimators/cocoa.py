@@ -41,7 +41,13 @@ def cue_of(method: str, name: str) -> Cue | None:
 
 def shapes(method: str, inputs: int, members: int) -> dict[str, tuple[int, ...]]:
     if method == PLUS:
-        layers = {"first": (4 * inputs + 2, 128), "second": (128, 64), "vote": (64, 3), "pool": (128, 64), "out": (64, 2)}
+        layers = {
+            "first": (4 * inputs + 2, 128),
+            "second": (128, 64),
+            "vote": (64, 3),
+            "pool": (128, 64),
+            "out": (64, 2),
+        }
         return layer_shapes(layers, members)
     layers = {"first": (3 * inputs, 256), "second": (256, 128), "third": (128, 64), "out": (64, 3)}
     if method in VIDEO:
@@ -86,8 +92,12 @@ def _plus(ops: Ops, weights: Weights, x: Tensor, present: Tensor, shape: tuple[i
     share = real / real.sum(2)[:, :, None]
     own = chroma.mean(3)
     centre = (own * share).sum(2)[:, :, None]
-    offsets = ops.concat([chroma - own[:, :, :, None], chroma - centre[:, :, :, None]], 4) * ops.constant(np.array([6, 14, 3, 7]))
-    features = ops.concat([offsets.reshape(members, batch, length, 4 * inputs), own * ops.constant(np.array([2, 8]))], 3)
+    offsets = ops.concat([chroma - own[:, :, :, None], chroma - centre[:, :, :, None]], 4) * ops.constant(
+        np.array([6, 14, 3, 7])
+    )
+    features = ops.concat(
+        [offsets.reshape(members, batch, length, 4 * inputs), own * ops.constant(np.array([2, 8]))], 3
+    )
     hidden = ops.relu(ops.linear(features.reshape(members, batch * length, -1), weights, "first"))
     hidden = ops.relu(ops.linear(hidden, weights, "second"))
     votes = ops.linear(hidden, weights, "vote").reshape(members, batch, length, 3)
@@ -99,7 +109,9 @@ def _plus(ops: Ops, weights: Weights, x: Tensor, present: Tensor, shape: tuple[i
     return ops.exp((((own + 0.2 * votes[:, :, :, :2]) * trust).sum(2) + 0.2 * adjustment) @ axes)
 
 
-def forward(ops: Ops, method: str, weights: Weights, x: Tensor, present: Tensor, shape: tuple[int, int, int, int]) -> Tensor:
+def forward(
+    ops: Ops, method: str, weights: Weights, x: Tensor, present: Tensor, shape: tuple[int, int, int, int]
+) -> Tensor:
     """Members x batch x 3 lights from green-normalised estimates. `shape` is members, batch, frames and inputs."""
     members, batch, length, inputs = shape
     if method == PLUS:

@@ -25,6 +25,11 @@ class Frame(NamedTuple):
     blind: bool = False
 
 
+def spread_of(doubt: float | Array) -> Array:
+    """The standard deviation of daylight's chroma, along and across the locus, that a doubt stands for."""
+    return np.asarray(np.array([0.03, 0.008]) + np.multiply.outer(doubt, [0.09, 0.08]))
+
+
 def known_frame(image: Image) -> Frame | None:
     camera = image.camera
     if camera.daylight is not None:
@@ -54,7 +59,9 @@ def frames(image: Image, sample: Array) -> list[Frame]:
     if image.as_shot is not None and abs(to_chroma(image.as_shot)[1] - to_chroma(TYPICAL_DAYLIGHT)[1]) < 0.3:
         # The camera's own choice lies near its locus, which fixes daylight across the locus though not along it.
         x, y = to_chroma(image.as_shot) - (to_chroma(TYPICAL_DAYLIGHT)[0], 0)
-        return [Frame(from_chroma([to_chroma(TYPICAL_DAYLIGHT)[0], y + 0.07 * max(x, 0) - DAYLIGHT_Y]), 0.7, blind=True)]
+        return [
+            Frame(from_chroma([to_chroma(TYPICAL_DAYLIGHT)[0], y + 0.07 * max(x, 0) - DAYLIGHT_Y]), 0.7, blind=True)
+        ]
     guesses = [Frame(TYPICAL_DAYLIGHT, 1.0, 1 - share, True), Frame(np.ones(3), 1.0, share, True)]
     return sorted((frame for frame in guesses if frame.share > 0), key=lambda frame: -frame.share)
 

@@ -48,7 +48,9 @@ class Model:
             if (version := metadata["format_version"]) != str(FORMAT_VERSION):
                 raise ModelError(f"{path}: model format {version} needs a newer greycard")
             seen = tensors.pop(_SEEN)
-            model = cls(metadata["method"], tensors, json.loads(metadata["settings"]), json.loads(metadata["trained_on"]), seen)
+            model = cls(
+                metadata["method"], tensors, json.loads(metadata["settings"]), json.loads(metadata["trained_on"]), seen
+            )
         except OSError as error:
             raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from None
         except (safetensors.SafetensorError, KeyError, TypeError, json.JSONDecodeError):

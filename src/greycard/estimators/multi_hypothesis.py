@@ -66,7 +66,9 @@ def score(ops: Ops, weights: Weights, features: Tensor) -> Tensor:
     return ops.linear(ops.relu(ops.linear(x, weights, "fc2")), weights, "fc3")[:, 0]
 
 
-def likelihood(ops: Ops, weights: Weights, pixels: Tensor, candidates: Tensor, count: int, sampled: int = PIXELS) -> Tensor:
+def likelihood(
+    ops: Ops, weights: Weights, pixels: Tensor, candidates: Tensor, count: int, sampled: int = PIXELS
+) -> Tensor:
     """The log-likelihood of each of `count` candidates for one sample."""
     logs, usable = log_planes(ops, pixels)
     convolved = ops.linear(windows(ops, logs, usable, spread_out(ops, usable, sampled)), weights, "conv1")[None]

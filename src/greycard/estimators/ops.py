@@ -93,5 +93,11 @@ class Ops:
         product += weights[f"{name}.b"]
         return product
 
+    def linear_columns(self, x: Tensor, weights: Weights, name: str) -> Tensor:
+        """`linear` with one item in each column."""
+        product = self.permute(weights[f"{name}.w"], 1, 0) @ x
+        product += weights[f"{name}.b"][:, None]
+        return product
+
 
 NUMPY = Ops()

@@ -29,7 +29,9 @@ def mean_interval(values: Array) -> list[float]:
     blocks = np.array_split(values, max(min(len(values), 30), len(values) // 10))
     sums, sizes = np.array([[block.sum(), len(block)] for block in blocks]).T
     rng = np.random.default_rng(0)
-    means = [sums[draw].sum() / sizes[draw].sum() for draw in (rng.integers(len(sums), size=len(sums)) for _ in range(2000))]
+    means = [
+        sums[draw].sum() / sizes[draw].sum() for draw in (rng.integers(len(sums), size=len(sums)) for _ in range(2000))
+    ]
     return [float(bound) for bound in np.percentile(means, [2.5, 97.5])]
 
 

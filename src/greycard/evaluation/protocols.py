@@ -39,7 +39,11 @@ def unseen(data: Sequence[Data], only: Sequence[str] = ()) -> Iterator[Split]:
     if len(families) < 2 or len(datasets) < len(data):
         raise InputError("the unseen protocol needs pictures from two or more sets: folders such as gehler-* and nus-*")
     for family in _chosen(families, only):
-        yield f"unseen-{family}", [d for d in datasets if d.family != family], [d for d in datasets if d.family == family]
+        yield (
+            f"unseen-{family}",
+            [d for d in datasets if d.family != family],
+            [d for d in datasets if d.family == family],
+        )
 
 
 def _chosen(names: Sequence[str], only: Sequence[str]) -> Sequence[str]:
@@ -58,7 +62,9 @@ def score_model(model: Model, data: Sequence[Data], progress: Progress = quiet) 
     ]
 
 
-def cross_validate(splits: Sequence[Split], options: "Options", keep: Path | None = None, progress: Progress = quiet) -> Scores:
+def cross_validate(
+    splits: Sequence[Split], options: "Options", keep: Path | None = None, progress: Progress = quiet
+) -> Scores:
     """With `keep`, each split's model is saved there, and used again by a run with the same data and options."""
     from greycard.training.recipes import train
 

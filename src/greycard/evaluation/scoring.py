@@ -93,7 +93,9 @@ def score_table(method: Model | str, table: InputsTable) -> Scores:
             if tested is table:
                 raise ModelError(f"{table.name} does not say what camera it is from, which this model needs to know")
             daylight = daylight_of_labels(table.lights[table.splits != TEST])
-        lights = cocoa.fuse(method, tested.select(method.settings["inputs"]).estimates / daylight, tested.present) * daylight
+        lights = (
+            cocoa.fuse(method, tested.select(method.settings["inputs"]).estimates / daylight, tested.present) * daylight
+        )
     else:
         raise ModelError(f"{method.method} needs pictures, and {table.name} holds only estimates")
     seen = _seen(None if isinstance(method, str) else method, tested)

@@ -15,7 +15,14 @@ from greycard.image import check_size
 from greycard.types import Array
 
 _FULL_RANGE, _UNSPECIFIED = 2, 2
-_LUMA = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 5: (0.299, 0.114), 6: (0.299, 0.114), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
+_LUMA = {
+    1: (0.2126, 0.0722),
+    4: (0.30, 0.11),
+    5: (0.299, 0.114),
+    6: (0.299, 0.114),
+    7: (0.212, 0.087),
+    9: (0.2627, 0.0593),
+}
 
 
 @contextmanager
@@ -54,7 +61,11 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
             continue
         count += packet.size > 0
         for frame in packet.decode():
-            if (size := size or (frame.width, frame.height, frame.format.name)) != (frame.width, frame.height, frame.format.name):
+            if (size := size or (frame.width, frame.height, frame.format.name)) != (
+                frame.width,
+                frame.height,
+                frame.format.name,
+            ):
                 raise InputError(f"its frames change size or format at frame {frames}; split the clip there")
             frames += 1
             yield frame
@@ -104,7 +115,10 @@ class Yuv:
         """The encoded RGB, from 0 to 1, where these rows and columns cross."""
         kr, kb, black, span, zero, chroma_span, _ = self.coding
         luma = (self.planes[0][rows].take(columns, 1) - black) / span
-        cb, cr = ((p[rows // self.factors[0]].take(columns // self.factors[1], 1) - zero) / chroma_span for p in self.planes[1:3])
+        cb, cr = (
+            (p[rows // self.factors[0]].take(columns // self.factors[1], 1) - zero) / chroma_span
+            for p in self.planes[1:3]
+        )
         red, blue = 2 * (1 - kr) * cr, 2 * (1 - kb) * cb
         return np.stack([luma + red, luma - (kr * red + kb * blue) / (1 - kr - kb), luma + blue], -1).clip(0, 1)
 

@@ -13,7 +13,14 @@ from greycard.files.output import atomic
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".avi": "avi"}
 CRF = 18
-_ENCODERS = {"h264": "libx264", "hevc": "libx265", "vp9": "libvpx-vp9", "av1": "libsvtav1", "prores": "prores_ks", "ffv1": "ffv1"}
+_ENCODERS = {
+    "h264": "libx264",
+    "hevc": "libx265",
+    "vp9": "libvpx-vp9",
+    "av1": "libsvtav1",
+    "prores": "prores_ks",
+    "ffv1": "ffv1",
+}
 _TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 
 
@@ -81,7 +88,9 @@ class ClipWriter:
             try:
                 self._copies[other.index] = copy = self._container.add_stream_from_template(other, opaque=True)
             except ValueError:
-                raise OutputError(f"{self._container.format.name} cannot hold the clip's {other.type}; keep its format") from None
+                raise OutputError(
+                    f"{self._container.format.name} cannot hold the clip's {other.type}; keep its format"
+                ) from None
             copy.metadata.update(other.metadata)
             copy.disposition = other.disposition.value
 

@@ -111,7 +111,9 @@ class _Files:
         found = sorted(self._index.get(name.lower().removeprefix("./"), set()).difference(besides))
         if len(found) != 1:
             among = " and ".join(str(path.relative_to(self._folder)) for path in found[:2])
-            raise row.error(f"{name!r} could be {among}; give the full name" if found else f"no picture is named {name!r}")
+            raise row.error(
+                f"{name!r} could be {among}; give the full name" if found else f"no picture is named {name!r}"
+            )
         return found[0]
 
 
@@ -164,7 +166,9 @@ def folds_of(rows: Sequence[Row], sequences: Array, column: str = "fold") -> Arr
 def read_dataset(folder: Path, reading: Reading | None = None) -> Dataset:
     labels = _named(folder, "labels.csv") if folder.is_dir() else None
     if labels is None:
-        raise InputError(f"{folder} is not a data set: " + ("it has no labels.csv" if folder.is_dir() else "no such folder"))
+        raise InputError(
+            f"{folder} is not a data set: " + ("it has no labels.csv" if folder.is_dir() else "no such folder")
+        )
     rows = read_table(labels, ["name", "r", "g", "b"])
     lights = np.array([row.light() for row in rows])
     reading = replace(reading or Reading(), sensor_data=True)

@@ -18,7 +18,14 @@ def cells(file: str, light: Estimate) -> list[str]:
         return "" if value is None else f"{value:z.{digits}f}"
 
     numbers = rounded(light.temperature, 0), rounded(light.tint, 1), rounded(light.radius, 2)
-    return [as_cell(file), *(f"{value:.6f}" for value in light.illuminant), light.space, *numbers, light.status, light.method]
+    return [
+        as_cell(file),
+        *(f"{value:.6f}" for value in light.illuminant),
+        light.space,
+        *numbers,
+        light.status,
+        light.method,
+    ]
 
 
 @dataclass(frozen=True)

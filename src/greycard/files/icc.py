@@ -78,5 +78,7 @@ def write(encoding: Encoding) -> bytes:
     for name, data in tags.items():
         table += struct.pack(">4sII", name, 132 + 12 * len(tags) + len(body), len(data))
         body += data + bytes(-len(data) % 4)
-    header = struct.pack(">I4xI12s6H4s", 128 + len(table + body), 0x02100000, b"mntrRGB XYZ ", 2026, 1, 1, 0, 0, 0, b"acsp")
+    header = struct.pack(
+        ">I4xI12s6H4s", 128 + len(table + body), 0x02100000, b"mntrRGB XYZ ", 2026, 1, 1, 0, 0, 0, b"acsp"
+    )
     return (header.ljust(68, b"\0") + xyz(D50)[8:]).ljust(128, b"\0") + table + body

@@ -82,7 +82,11 @@ class Raw:
         base = replace(own, daylight=given.daylight, doubt=given.doubt, candidates=given.candidates)
         named = given if given.name else own
         self.camera = replace(
-            base if self.has_own_matrix else given, make=named.make, model=named.model, black_level=None, white_level=None
+            base if self.has_own_matrix else given,
+            make=named.make,
+            model=named.model,
+            black_level=None,
+            white_level=None,
         )
 
     def __enter__(self) -> "Raw":
@@ -138,7 +142,9 @@ class Raw:
         """Upright linear uint16, balanced and clipped so that highlights stay white, in sRGB's or the sensor's RGB."""
         r, g, b = gains
         own_black = np.array(self._raw.black_level_per_channel)
-        levels = {} if (own_black == self.black).all() else {"user_black": 0, "user_cblack": self.black.astype(int).tolist()}
+        levels = (
+            {} if (own_black == self.black).all() else {"user_black": 0, "user_cblack": self.black.astype(int).tolist()}
+        )
         # Many sensors clip below their stated level, and highlights turn pink unless the real one is used.
         brightest = float(self._raw.raw_image_visible.max())
         white = min(self.white, brightest if brightest > 0.75 * self.white else np.inf)

@@ -67,7 +67,9 @@ def fitted_mask(mask: Array, shape: tuple[int, ...]) -> Array:
         return mask != 0
     if mask.ndim != 2 or not mask.size or abs(mask.shape[0] * shape[1] / (mask.shape[1] * shape[0]) - 1) > 0.02:
         raise InputError(f"the mask's shape {mask.shape} is not in proportion to the picture's {shape}")
-    rows, columns = (((np.arange(new) + 0.5) * old / new).astype(np.intp) for new, old in zip(shape, mask.shape, strict=True))
+    rows, columns = (
+        ((np.arange(new) + 0.5) * old / new).astype(np.intp) for new, old in zip(shape, mask.shape, strict=True)
+    )
     return np.asarray(mask[rows].take(columns, 1) != 0)
 
 
@@ -112,10 +114,11 @@ def open_source(path: Path, reading: Reading) -> Iterator[Source]:
     try:
         data = read_file(path)
         if not is_raw(path) or photo_format(data) not in (None, "tiff"):
-            yield _photo_source(data, reading)
+            source = _photo_source(data, reading)
+            yield replace(source, image=source.image.replace(from_file=True))
             return
         with Raw(data, is_dng=path.suffix.lower() == ".dng", camera=_raw_camera(reading)) as raw:
-            image = raw.preview(PREVIEW)
+            image = raw.preview(PREVIEW).replace(from_file=True)
             if reading.mask is not None:
                 image = image.replace(mask=read_mask(reading.mask, image.pixels.shape[:2]))
             yield Source(image, raw.shape, raw)

@@ -17,7 +17,16 @@ from greycard.types import RGB, FilePath
 
 MAX_BYTES = 256 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_SYNONYMS = {"red": "r", "green": "g", "blue": "b", "filename": "file", "file_name": "file"}
+_SYNONYMS = {
+    "red": "r",
+    "green": "g",
+    "blue": "b",
+    "filename": "file",
+    "file_name": "file",
+    "nm": "wavelength",
+    "wavelength_(nm)": "wavelength",
+    "wavelength_nm": "wavelength",
+}
 
 
 def read_text(path: FilePath) -> str:

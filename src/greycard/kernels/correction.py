@@ -112,7 +112,14 @@ def _correct(values: Array, curve: CurveCode, matrix: Array, shoulder: Array) ->
 
 @kernel
 def correct_rgb(
-    rows: Array, out: Array, black: Array, span: Array, rounding: np.float32, curve: CurveCode, matrix: Array, shoulder: Array
+    rows: Array,
+    out: Array,
+    black: Array,
+    span: Array,
+    rounding: np.float32,
+    curve: CurveCode,
+    matrix: Array,
+    shoulder: Array,
 ) -> None:
     """`rows` and `out` are H x 3W, interleaved."""
     n = rows.shape[1] // 3

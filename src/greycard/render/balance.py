@@ -46,7 +46,9 @@ def curve_code(curve: curves.Curve, *, eight_bit: bool) -> CurveCode:
     if eight_bit and isinstance(curve, curves.Power) and (code := _polynomials(curve)):
         return code
     steps = np.append(np.linspace(0, 1, 4097), 1)
-    return CurveCode(correction.TABLE, curve.decode(steps).astype(np.float32), curve.encode(steps**4).astype(np.float32))
+    return CurveCode(
+        correction.TABLE, curve.decode(steps).astype(np.float32), curve.encode(steps**4).astype(np.float32)
+    )
 
 
 def adaptation_matrix(light: Array, encoding: Encoding, strength: float) -> Array:

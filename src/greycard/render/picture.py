@@ -35,7 +35,9 @@ def corrected(source: Source, light: Array, strength: float, kind: str | None, l
     """Sensor data is developed to sRGB: a raw at 16 bits for TIFF and 8 otherwise, a linear file at its own depth."""
     file, image = source.file, source.image
     if isinstance(file, Raw):
-        return _developed(develop_raw(file, partway(source, light, strength), deep=kind == "tiff", lift=lift), file.tags)
+        return _developed(
+            develop_raw(file, partway(source, light, strength), deep=kind == "tiff", lift=lift), file.tags
+        )
     if file.is_grey:
         return file
     if image.encoding is None:

@@ -100,7 +100,9 @@ def _both_ways(shot: Array) -> Array:
     backwards[:, 3:] = np.roll(backwards[:, 3:], 1, axis=0) * (-1, -1, 1, 1)
     ahead, behind = _run(shot), _run(backwards)[::-1]
     weights = ahead[:, 2:] + behind[:, 2:]
-    return np.asarray((ahead[:, :2] * ahead[:, 2:] + behind[:, :2] * behind[:, 2:]) / np.where(weights > 0, weights, np.nan))
+    return np.asarray(
+        (ahead[:, :2] * ahead[:, 2:] + behind[:, :2] * behind[:, 2:]) / np.where(weights > 0, weights, np.nan)
+    )
 
 
 def _locked(shot: Array) -> Array:

@@ -43,7 +43,9 @@ def recipe_for(method: str, *, common_space: bool = False) -> Recipe:
         recipe = Recipe(steps=1500 if method in cocoa.VIDEO else 4000)
     if not common_space:
         return recipe
-    return replace(recipe, steps=recipe.steps * (3 if method in cocoa.STILLS else 1), shift=(0.06, 0.025), noise=0.01, trim=0.3)
+    return replace(
+        recipe, steps=recipe.steps * (3 if method in cocoa.STILLS else 1), shift=(0.06, 0.025), noise=0.01, trim=0.3
+    )
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,9 @@ def measured(dataset: Dataset, method: str, names: Sequence[str], progress: Prog
     last = dataset.subset(np.array([burst[-1] for burst in bursts]))
     estimates, present = padded([values[burst] for burst in bursts], cocoa.WINDOW)
     splits = np.full(len(last), TRAIN)
-    return InputsTable(dataset.name, tuple(names), last.names, estimates, present, last.lights, last.folds, last.folds, splits)
+    return InputsTable(
+        dataset.name, tuple(names), last.names, estimates, present, last.lights, last.folds, last.folds, splits
+    )
 
 
 def _divided(table: InputsTable, daylights: Array) -> InputsTable:
@@ -74,5 +76,7 @@ def training_table(
         daylights = [daylight_of(dataset) for dataset in datasets]
         known = {name: day for dataset, day in zip(datasets, daylights, strict=True) for name in dataset.names}
         parts = [_divided(table, _daylights(table, known)) for table in parts]
-        parts += [_divided(measured(d, method, names, progress), day) for d, day in zip(datasets, daylights, strict=True)]
+        parts += [
+            _divided(measured(d, method, names, progress), day) for d, day in zip(datasets, daylights, strict=True)
+        ]
     return joined(parts, None if method in cocoa.VIDEO else 1)

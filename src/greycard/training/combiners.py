@@ -26,7 +26,9 @@ def _least_squares(x: Array, y: Array, new: Array) -> Array:
 def _elm(x: Array, y: Array, new: Array, *, units: int, seed: int) -> Array:
     """One layer of random sigmoid units, and least squares on top."""
     weights = np.random.default_rng(seed).uniform(-1, 1, (x.shape[1] + 1, units))
-    old, fresh = (1 / (1 + np.exp(-((v - x.mean(0)) / x.std(0).clip(1e-6) / 3) @ weights[1:] - weights[0])) for v in (x, new))
+    old, fresh = (
+        1 / (1 + np.exp(-((v - x.mean(0)) / x.std(0).clip(1e-6) / 3) @ weights[1:] - weights[0])) for v in (x, new)
+    )
     return _least_squares(old, y, fresh)
 
 
@@ -43,7 +45,9 @@ def _settings(name: str, seed: int) -> Iterator[Regression]:
     elif name == "svr-linear":
         yield from (partial(_svr, kernel="linear", C=c, epsilon=e) for c in (0.01, 0.1, 1) for e in (0.001, 0.01))
     else:
-        yield from (partial(_svr, C=c, gamma=gamma, epsilon=0.003) for c in (0.03, 0.1, 1) for gamma in (0.01, 0.03, 0.1, 0.3))
+        yield from (
+            partial(_svr, C=c, gamma=gamma, epsilon=0.003) for c in (0.03, 0.1, 1) for gamma in (0.01, 0.03, 0.1, 0.3)
+        )
 
 
 NAMES = ("lms", "elm", "svr-linear", "svr-rbf")

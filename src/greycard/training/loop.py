@@ -98,7 +98,7 @@ def optimise(start: dict[str, Array], loss: Loss, schedule: Schedule, progress: 
                     _update(name, value, everything, step, rate, schedule.decay)
         finally:
             torch.set_flush_denormal(False)
-        if schedule.checkpoint and step % _CHECKPOINT_EVERY == 0:
+        if schedule.checkpoint and (step % _CHECKPOINT_EVERY == 0 or step == schedule.steps):
             state = Model("checkpoint", frozen(everything), {"step": step, "identity": schedule.identity})
             state.save(schedule.checkpoint, overwrite=True)
         progress("training", step, schedule.steps)

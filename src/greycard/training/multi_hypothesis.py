@@ -73,12 +73,18 @@ def train(
         chosen = np.minimum(chosen + rng.integers(stride, size=len(chosen)), len(own[which]) - 1)
         rows = rng.integers(len(camera), size=BATCH)
         jitter = np.exp((rng.normal(size=(BATCH, 2)) * (0.05, 0.01)) @ CHROMA_AXES).astype(np.float32)
-        windows = [_windows(camera.pixels[row] * gain[:, None, None], count, rng) for row, gain in zip(rows, jitter, strict=True)]
+        windows = [
+            _windows(camera.pixels[row] * gain[:, None, None], count, rng)
+            for row, gain in zip(rows, jitter, strict=True)
+        ]
         lights = exact.constant(unit(own[which][chosen]))
         full = parameters | {"conv1.w": to_filters @ parameters["conv1.w"]}
         low = {name: value.to(ops.dtype) for name, value in full.items()}
         # Both terms hold the whole colour of the light, so centre them before their precision is cut.
-        convolved, shifts = exact.linear(exact.constant(np.array(windows)), full, "conv1"), network.offsets(exact, full, lights)
+        convolved, shifts = (
+            exact.linear(exact.constant(np.array(windows)), full, "conv1"),
+            network.offsets(exact, full, lights),
+        )
         centre = shifts.mean(0).detach()
         convolved, shifts = (convolved - centre).to(ops.dtype), (shifts - centre).to(ops.dtype)
         features = torch.cat([network.pooled(ops, low, part, shifts, count) for part in convolved.split(512 // count)])

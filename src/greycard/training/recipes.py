@@ -65,7 +65,9 @@ def _train_cocoa(data: Sequence[Data], options: Options, progress: Progress) -> 
         raise InputError("there is nothing to train on: every row is in the test split")
     rows, held, rng = np.arange(len(table)), table.splits == VALIDATION, np.random.default_rng(options.seed)
     runs = [
-        cocoa_training.Run(rows[~held], rows[held]) if 0 < held.sum() < len(rows) else cocoa_training.Run.holding_out(rows, rng)
+        cocoa_training.Run(rows[~held], rows[held])
+        if 0 < held.sum() < len(rows)
+        else cocoa_training.Run.holding_out(rows, rng)
         for _ in range(recipe.members)
     ]
     weights = cocoa_training.train(method, table, runs, recipe, options.seed, init and init.weights, progress)
@@ -74,7 +76,9 @@ def _train_cocoa(data: Sequence[Data], options: Options, progress: Progress) -> 
 
 def _train_on_images(data: Sequence[Data], options: Options, checkpoint: Path | None, progress: Progress) -> Model:
     if not (datasets := [d for d in data if isinstance(d, Dataset)]) or len(datasets) < len(data):
-        raise InputError(f"{options.method} learns from pictures; a table of estimates can train only the cocoa methods")
+        raise InputError(
+            f"{options.method} learns from pictures; a table of estimates can train only the cocoa methods"
+        )
     cameras, init = sampled(datasets, progress), options.init
     module = hypothesis_training if options.method == multi_hypothesis.NAME else dense_training
     tuning = init is not None and init.method == options.method
@@ -87,7 +91,13 @@ def _train_on_images(data: Sequence[Data], options: Options, checkpoint: Path | 
             cameras, schedule, candidates=options.candidates, portable=options.portable, init=init, progress=progress
         )
     return dense_training.train(
-        options.method, cameras, schedule, members=options.members, portable=options.portable, init=init, progress=progress
+        options.method,
+        cameras,
+        schedule,
+        members=options.members,
+        portable=options.portable,
+        init=init,
+        progress=progress,
     )
 
 

@@ -62,5 +62,7 @@ def shares(cameras: Sequence[Samples]) -> Array:
 
 def pooled_chroma(cameras: Sequence[Samples], count: int, rng: np.random.Generator) -> Array:
     """`count` of all the cameras' lights in the common space, drawn as training draws them."""
-    weights = np.concatenate([np.full(len(c), share / len(c)) for c, share in zip(cameras, shares(cameras), strict=True)])
+    weights = np.concatenate(
+        [np.full(len(c), share / len(c)) for c, share in zip(cameras, shares(cameras), strict=True)]
+    )
     return rng.choice(np.concatenate([camera.chroma for camera in cameras]), count, p=weights)

@@ -66,7 +66,11 @@ class TorchOps(Ops):
         weight, bias = weights[f"{name}.w"], weights[f"{name}.b"]
         if weight.ndim == 3:
             return torch.baddbmm(bias, x, weight)
-        return torch.addmm(bias, x.reshape(-1, x.shape[-1]), weight).view(*x.shape[:-1], -1)
+        product = torch.addmm(bias, x.reshape(-1, x.shape[-1]), weight)
+        return product if x.ndim == 2 else product.view(*x.shape[:-1], -1)  # A view would make `relu` copy.
+
+    def linear_columns(self, x: Tensor, weights: Weights, name: str) -> Tensor:
+        return torch.addmm(weights[f"{name}.b"][:, None], weights[f"{name}.w"].T, x)
 
 
 def best_device() -> torch.device:
@@ -81,9 +85,7 @@ def fastest_type(device: torch.device) -> torch.dtype:
 
 def initial(shapes: dict[str, tuple[int, ...]], rng: np.random.Generator) -> dict[str, Array]:
     """Uniform within one over the root of each layer's inputs, as PyTorch's own layers start."""
-    return {
-        name: rng.uniform(-1, 1, shape) / math.sqrt(shapes[name[:-1] + "w"][-2]) for name, shape in shapes.items()
-    }
+    return {name: rng.uniform(-1, 1, shape) / math.sqrt(shapes[name[:-1] + "w"][-2]) for name, shape in shapes.items()}
 
 
 def trainable(weights: dict[str, Array], device: torch.device) -> Parameters:

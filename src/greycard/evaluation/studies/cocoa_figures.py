@@ -98,7 +98,9 @@ def cardinality(context: Context) -> Rows:
         for label, count in (("low", 5), ("low+medium", 9), ("low+medium+high", 13))
     }
     context.draw("cocoa-cardinality", curve_plot([("inputs kept", fewer), ("settings of p and sigma", more)]))
-    context.notes.append("The low, medium and high inputs are not in estimates/, so they come from the 64 x 64 thumbnails.")
+    context.notes.append(
+        "The low, medium and high inputs are not in estimates/, so they come from the 64 x 64 thumbnails."
+    )
     return fewer | more
 
 
@@ -114,7 +116,9 @@ def cases(context: Context) -> Rows:
     rows = {}
     lights = CrossValidated.train(context, table, table.folds, seeds=1).lights()[0]
     errors = recovery_error(lights, table.lights)
-    images = {name: (dataset, index) for dataset in context.thumbnails("gehler") for index, name in enumerate(dataset.names)}
+    images = {
+        name: (dataset, index) for dataset in context.thumbnails("gehler") for index, name in enumerate(dataset.names)
+    }
     for kind, picks in _extremes(errors).items():
         rows[f"stills-{kind}"] = summarise(errors[picks]) | {"names": table.names[picks].tolist()}
         shown = [dataset.image(index) for dataset, index in (images[name] for name in table.names[picks])]
@@ -128,5 +132,7 @@ def cases(context: Context) -> Rows:
     for kind, picks in _extremes(errors).items():
         rows[f"bursts-{kind}"] = summarise(errors[picks]) | {"names": bursts.names[picks].tolist()}
         context.draw(f"cocoa-cases-bursts-{kind}", burst_cases_plot(bursts.subset(picks), lights[picks]))
-    context.notes.append("Stills are shown from the 64 x 64 thumbnails. The bursts have no pixels, so only their ARC plots.")
+    context.notes.append(
+        "Stills are shown from the 64 x 64 thumbnails. The bursts have no pixels, so only their ARC plots."
+    )
     return rows

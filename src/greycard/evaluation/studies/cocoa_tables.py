@@ -68,7 +68,9 @@ def direct_combiners(context: Context) -> Rows:
         lights = np.empty((SEEDS, len(table), 3))
         for seed in range(SEEDS):
             for held in (table.folds == fold for fold in np.unique(table.folds)):
-                lights[seed, held] = fit_and_combine(name, table.stills[~held], table.lights[~held], table.stills[held], seed)
+                lights[seed, held] = fit_and_combine(
+                    name, table.stills[~held], table.lights[~held], table.stills[held], seed
+                )
         rows[name] = summarise_runs(recovery_error(lights, table.lights)) | published(*figures)
         context.progress("fitting", count, len(_SUPERVISED))
     return rows

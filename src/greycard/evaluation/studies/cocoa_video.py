@@ -43,7 +43,10 @@ def held_out_lights(context: Context, name: str, table: InputsTable, seeds: int 
     recipe = replace(recipe, steps=steps * recipe.steps // 1000)
     runs = [training.Run(*(np.flatnonzero(table.splits == s) for s in (TRAIN, VALIDATION)))] * (seeds * recipe.members)
     if name in cocoa.VIDEO:
-        network, weights = training.network_of(name), training.train(name, table, runs, recipe, 0, progress=context.progress)
+        network, weights = (
+            training.network_of(name),
+            training.train(name, table, runs, recipe, 0, progress=context.progress),
+        )
     else:
         rng = np.random.default_rng(0)
         network, start = strategy(name, len(table.inputs), len(runs), rng)
@@ -58,7 +61,10 @@ def _row(context: Context, name: str) -> dict[str, Any]:
     row = summarise_runs(errors[:, tested]) | published(*_PUBLISHED[name], names="mean median p95")
     row["validation_mean"] = float(errors[:, table.splits == VALIDATION].mean())
     if (tested & new).any():
-        row |= {"unseen_lights_count": int((tested & new).sum()), "unseen_lights_mean": float(errors[:, tested & new].mean())}
+        row |= {
+            "unseen_lights_count": int((tested & new).sum()),
+            "unseen_lights_mean": float(errors[:, tested & new].mean()),
+        }
     return row
 
 

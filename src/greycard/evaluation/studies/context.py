@@ -1,5 +1,6 @@
 """What every study is given, and the training runs that COCOA's studies share."""
 
+import itertools
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +34,7 @@ class Context:
     plots: Path
     effort: float = 1.0
     progress: Progress = quiet
+    overwrite: bool = False
     notes: list[str] = field(default_factory=list)
 
     def run(self, study: str) -> Rows:
@@ -55,10 +57,13 @@ class Context:
         return max(round(full * self.effort), 2)
 
     def draw(self, name: str, figure: "Figure") -> None:
+        """An earlier run's plot is kept, and this one numbered, unless `overwrite` is set."""
         from greycard.report.figures import save
 
-        save(figure, self.plots / f"{name}.png", overwrite=True)
-        self.notes.append(f"drew {self.plots / name}.png")
+        names = (self.plots / f"{name}{f'-{count}' if count > 1 else ''}.png" for count in itertools.count(1))
+        path = next(path for path in names if self.overwrite or not path.exists())
+        save(figure, path, overwrite=self.overwrite)
+        self.notes.append(f"drew {path}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,9 @@ def accuracy(context: Context) -> Rows:
     start, nus = _pretrained(context, "gehler", "cube", "tau"), context.thumbnails("nus")
     each = Scores.joined([_fine_tuned(context, start, [camera]) for camera in nus])
     shared = _fine_tuned(context, start, nus)
-    context.notes.append("Every row is pre-trained on the other three sets. Without that, the paper has 2.35 on Gehler.")
+    context.notes.append(
+        "Every row is pre-trained on the other three sets. Without that, the paper has 2.35 on Gehler."
+    )
     return {
         "gehler": _row(gehler, 2.10, 1.32),
         "nus-per-camera": _row(each, 2.35, 1.48, 1.67, 0.47, 5.71),

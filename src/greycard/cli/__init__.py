@@ -1,0 +1,46 @@
+"""The `greycard` command: arguments in, tables and progress out. Each command imports its work only when it runs."""
+
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from greycard import __version__
+from greycard.cli import clips, models, research, stills
+from greycard.cli.display import say
+from greycard.errors import Error
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (Error, OSError, MemoryError) as error:
+            say(str(error) or "out of memory")
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            say("stopped; every output that exists is whole")
+            ctx.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="greycard")
+def cli() -> None:
+    """Automatic white balance for raw files, photos and video."""
+
+
+for _module in (stills, clips, models, research):
+    for _command in _module.COMMANDS:
+        cli.add_command(_command)
+
+
+def main() -> None:
+    # The matrices are small, and files already run one to a core, so threads within a product only get in the way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    cli(prog_name="greycard")

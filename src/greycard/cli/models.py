@@ -1,0 +1,181 @@
+"""`adapt`, `train` and `export`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from greycard.cli import options
+from greycard.cli.display import progress_bar, say
+from greycard.errors import InputError, require
+
+if TYPE_CHECKING:
+    from greycard.camera import Camera
+    from greycard.estimators.dense.estimator import Dense
+    from greycard.evaluation.protocols import Data
+    from greycard.files.source import Reading
+    from greycard.image import Image
+    from greycard.training.recipes import Options
+    from greycard.types import Progress
+
+datasets = click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="DATASET...")
+training = options.group(
+    click.option("--init", metavar="FILE", help="Fine-tune this model file, or the shipped model of this name."),
+    click.option("--steps", type=options.COUNT, help="Batches to train on.  [default: by method and size of data]"),
+    click.option("--members", type=click.IntRange(1, 32), help="Networks in the ensemble, for dense and cocoa."),
+    click.option(
+        "--input", "inputs", multiple=True, metavar="NAME", help="A method or column for cocoa to fuse; repeat it."
+    ),
+    click.option(
+        "--candidates",
+        type=click.Choice(["k-means", "uniform", "mixture"]),
+        default="k-means",
+        help="For multi-hypothesis.",
+    ),
+    click.option("--portable", is_flag=True, help="Keep nothing that is particular to the training cameras."),
+)
+
+
+def read_data(paths: Sequence[Path], reading: "Reading") -> tuple[list["Data"], list[Path]]:
+    """Data sets and tables of estimates, and every file that they were read from."""
+    from greycard.files.dataset import read_datasets
+    from greycard.files.inputs_table import read_inputs_table
+
+    files = [path for path in paths if path.is_file()]
+    found = read_datasets([path for path in paths if not path.is_file()], reading)
+    return [*found, *map(read_inputs_table, files)], [*files, *(file for dataset in found for file in dataset.files)]
+
+
+def training_options(method: str, seed: int, given: dict[str, Any]) -> "Options":
+    require("train", "torch")
+    from greycard.estimators import registry
+    from greycard.estimators.model_file import Model
+    from greycard.training.recipes import Options
+
+    name = given["init"]
+    with options.wrong_call():
+        init = None if name is None else Model.load(registry.shipped_path(name) if name in registry.TRAINED else name)
+    method = (init.method if init else "dense") if method == "auto" else method
+    if method not in registry.TRAINED:
+        raise click.UsageError(f"{method} has nothing to train; choose from {', '.join(registry.TRAINED)}")
+    return Options(
+        method, seed, given["steps"], given["members"], init, given["inputs"], given["candidates"], given["portable"]
+    )
+
+
+@click.command()
+@datasets
+@click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE", help="The model to write.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@options.group(training, options.method, options.reading, options.overwrite)
+def train(paths: Sequence[Path], output: Path, method: str, seed: int, reading: "Reading", **given: Any) -> None:
+    """Train or fine-tune a model on data sets, or cocoa on tables of estimates.
+
+    If it is stopped, the same command resumes dense and multi-hypothesis from the checkpoint beside the output.
+    """
+    settings = training_options(method, seed, given)
+    from greycard.training import recipes
+
+    data, files = read_data(paths, reading)
+    options.check_outputs(output, overwrite=given["overwrite"], inputs=[*files, given["init"]])
+    checkpoint = output.with_name(output.name + ".checkpoint")
+    with progress_bar() as progress:
+        recipes.train(data, settings, checkpoint, progress).save(output, overwrite=given["overwrite"])
+    checkpoint.unlink(missing_ok=True)
+    print(output)
+
+
+def _from_shots(
+    paths: Sequence[Path], reading: "Reading", model: "Dense", progress: "Progress"
+) -> tuple["Camera", list[str]]:
+    from greycard import adapt as fitting
+    from greycard.batch.planning import find_inputs
+    from greycard.files.dataset import is_dataset, read_dataset
+    from greycard.files.source import open_source
+
+    if any(map(is_dataset, paths)):
+        if len(paths) > 1:
+            raise click.UsageError("give one data set, or unlabelled shots, but not several or both")
+        dataset = read_dataset(paths[0], reading)
+        dataset = dataset.subset(fitting.evenly(len(dataset)))
+        return fitting.from_labelled(fitting.Shots(dataset.images()), dataset.lights, model, progress), []
+    inputs, problems = find_inputs(paths)
+
+    def images() -> Iterator["Image"]:
+        chosen = fitting.evenly(len(inputs))
+        for count, index in enumerate(chosen, 1):
+            try:
+                with open_source(inputs[index].path, replace(reading, sensor_data=True)) as source:
+                    if source.image.encoding is not None:
+                        raise InputError("it is a rendered picture, and a camera is fitted from its sensor data")
+                yield source.image
+            except InputError as error:
+                problems.append(str(error))
+            progress("reading", count, len(chosen))
+
+    try:
+        return fitting.from_unlabelled(fitting.Shots(images()), model, progress), problems
+    finally:
+        for problem in problems:
+            say(problem)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH...]")
+@click.option("--matrix", type=options.FILE, help="The XYZ-to-camera matrix for D65: nine numbers, or a camera file.")
+@click.option("--spectra", type=options.FILE, help="Sensitivities: a CSV of wavelength,r,g,b, or rawtoaces JSON.")
+@click.option(
+    "-o", "--output", type=options.PATH, required=True, metavar="camera.json", help="The camera file to write."
+)
+@options.group(options.model, options.reading, options.overwrite)
+def adapt(
+    paths: Sequence[Path], matrix: Path | None, spectra: Path | None, output: Path, reading: "Reading", **given: Any
+) -> None:
+    """Fit a new camera without training: from a matrix, spectra, a data set, or a folder of unlabelled shots."""
+    from greycard import adapt as fitting
+    from greycard.camera import Camera
+    from greycard.estimators import registry
+    from greycard.files.sensor import read_matrix
+
+    if not (paths or matrix or spectra):
+        raise click.UsageError("give shots, --matrix or --spectra")
+    inside = [file for path in paths for file in (path.rglob("*") if path.is_dir() and output.exists() else [path])]
+    options.check_outputs(output, overwrite=given["overwrite"], inputs=inside)
+    model = registry.load("dense", options.check_model("dense", given["model"]))
+    known = [reading.camera, spectra and fitting.from_spectra(spectra), matrix and read_matrix(matrix)]
+    camera, problems = fitting.merged(filter(None, known)), []
+    if paths:
+        with progress_bar() as progress:
+            camera, problems = _from_shots(paths, replace(reading, camera=camera), model, progress)  # type: ignore[arg-type]
+    levels = Camera(black_level=reading.black_level, white_level=reading.white_level)
+    (fitting.merged(filter(None, [camera, levels])) or levels).save(output, overwrite=given["overwrite"])
+    print(output)
+    click.get_current_context().exit(1 if problems else 0)
+
+
+@click.command()
+@click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE.onnx", help="The graph to write.")
+@options.group(options.method, options.model, options.reading, options.overwrite)
+def export(output: Path, method: str, model: Path | None, reading: "Reading", overwrite: bool) -> None:
+    """Write a model as ONNX, from pixels to illuminant. The camera, encoding and levels are built in."""
+    require("onnx", "onnx")
+    import numpy as np
+
+    from greycard.estimators import registry
+    from greycard.export.models import to_onnx
+    from greycard.files.output import write_bytes
+
+    if reading.mask is not None:
+        raise click.UsageError("a graph takes no mask; set the pixels that it should ignore to NaN")
+    options.check_outputs(output, overwrite=overwrite)
+    with options.wrong_call():
+        usual = "srgb" if registry.load(method, model).name == "dense-rendered" else "linear"
+        like = replace(reading, encoding=reading.encoding or usual).image(np.zeros((1, 1, 3), np.float32))
+        graph = to_onnx(registry.for_image(like, method, model), like)
+    write_bytes(output, graph, overwrite=overwrite)
+    print(output)
+
+
+COMMANDS = (adapt, train, export)

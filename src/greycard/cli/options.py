@@ -1,0 +1,146 @@
+"""The options that mean the same in every command."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from greycard.errors import Error
+
+Command = Callable[..., Any]
+PATH = click.Path(path_type=Path, readable=False)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+COUNT = click.IntRange(min=1)
+
+
+@contextmanager
+def wrong_call() -> Iterator[None]:
+    """A fault in an option is a wrong call, with status 2, and not the failure of an input."""
+    try:
+        yield
+    except Error as error:
+        raise click.UsageError(str(error)) from None
+
+
+class Between(click.FloatRange):
+    """A range that NaN is not in."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail("nan is not a number", param, ctx)
+        return number
+
+
+def _numbers(kind: type, counts: tuple[int, ...], wanted: str) -> Callable[[Any, Any, str | None], Any]:
+    def parse(ctx: Any, param: Any, text: str | None) -> Any:
+        if text is None:
+            return None
+        try:
+            values = tuple(kind(part) for part in text.split(","))
+        except ValueError:
+            values = ()
+        if len(values) not in counts or not all(map(math.isfinite, values)):
+            raise click.BadParameter(f"expected {wanted}")
+        return values[0] if len(values) == 1 else values
+
+    return parse
+
+
+def _method(ctx: Any, param: Any, value: Any) -> Any:
+    from greycard.estimators.registry import check_name
+
+    with wrong_call():
+        return tuple(map(check_name, value)) if isinstance(value, tuple) else check_name(value)
+
+
+def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+_METHODS = (
+    "auto, dense, dense-rendered, multi-hypothesis, cocoa, cocoa-fast, cocoa-video, cocoa-video-fast, cocoa-video-plus, "
+    "grey-world, white-patch, shades-of-grey, general-grey-world, grey-edge-1, grey-edge-2 or grey-edge:N,P,SIGMA."
+)
+_level = _numbers(float, (1, 3), "one number, or R,G,B")
+method = click.option("--method", default="auto", metavar="NAME", callback=_method, help=_METHODS)
+methods = click.option(
+    "--method", "names", multiple=True, metavar="NAME", callback=_method, help=f"Repeat it to compare. {_METHODS}"
+)
+model = click.option("--model", type=FILE, help="Weights that you trained.")
+patch = click.option(
+    "--patch", metavar="X,Y,W,H", callback=_numbers(int, (4,), "X,Y,W,H in pixels"), help="Measure a grey card here."
+)
+strength = click.option(
+    "--strength", type=Between(0, 1), default=1.0, help="How much of the cast to remove.  [default: 1]"
+)
+overwrite = click.option("--overwrite", is_flag=True, help="Replace existing outputs. Inputs are never replaced.")
+pool = group(
+    click.option("--jobs", type=COUNT, help="Files at a time.  [default: one for each core]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same paths."),
+)
+
+
+def reading(command: Command) -> Command:
+    """Five options, which the command receives as one `reading`."""
+
+    @wraps(command)
+    def with_reading(
+        camera: Path | None, encoding: str | None, black_level: Any, white_level: Any, mask: Path | None, **rest: Any
+    ) -> Any:
+        from greycard.camera import Camera
+        from greycard.colour.spaces import named
+        from greycard.files.source import Reading
+
+        with wrong_call():
+            if encoding is not None:
+                named(encoding)
+            own = Reading(camera and Camera.load(camera), encoding, black_level, white_level, mask and mask.absolute())
+        return command(reading=own, **rest)
+
+    encodings = "linear (a sensor's RGB), srgb, linear-srgb, display-p3, adobe-rgb, bt709, hlg or pq."
+    return group(
+        click.option("--camera", type=FILE, help="A camera file; the pixels are then sensor data."),
+        click.option("--encoding", metavar="NAME", help=encodings),
+        click.option("--black-level", metavar="N", callback=_level, help="The stored value of black."),
+        click.option("--white-level", metavar="N", callback=_level, help="The stored value at which the sensor clips."),
+        click.option("--mask", type=FILE, help="A picture that is white where pixels may be used."),
+    )(with_reading)
+
+
+def check_outputs(*outputs: Path | None, overwrite: bool, inputs: Any = ()) -> None:
+    """Before any work: no output may be another, an existing file, or a file that any argument names."""
+    from greycard.files.output import check_target
+
+    ctx = click.get_current_context()
+    written = [path for path in outputs if path is not None]
+    values = (ctx.params.get(param.name or "") for param in ctx.command.params if param.type is FILE)
+    named = [path for value in values for path in (value if isinstance(value, tuple) else (value,))]
+    if len({path.resolve() for path in written}) < len(written):
+        raise click.UsageError("two outputs have the same name")
+    for path in written:
+        check_target(path, overwrite=overwrite, inputs=[*named, *inputs])
+
+
+def check_model(method: str, model: Path | None) -> Path | None:
+    """The model's absolute path, once it is known to load and to suit the method."""
+    from greycard.estimators import registry
+
+    if model is not None:
+        with wrong_call():
+            registry.load(method, model)
+    return model and model.absolute()
+
+
+def at_most_one(**given: Any) -> None:
+    used = [f"--{name.rstrip('_')}" for name, value in given.items() if value is not None and value is not False]
+    if len(used) > 1:
+        raise click.UsageError(f"{used[0]} and {used[1]} cannot be used together")

@@ -1,0 +1,154 @@
+"""`evaluate` and `reproduce`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from greycard.cli import models, options
+from greycard.cli.display import number, print_table, progress_bar, say
+from greycard.evaluation.studies import STUDIES
+
+if TYPE_CHECKING:
+    from greycard.files.source import Reading
+
+_STATISTICS = ("count", "mean", "median", "trimean", "best25", "worst25", "p95", "max")
+_as_json = click.option("--json", "as_json", is_flag=True, help="JSON instead of a table.")
+
+
+def _interval(bounds: Sequence[float]) -> str:
+    return f"{bounds[0]:z.2f} to {bounds[1]:z.2f}"
+
+
+def _print_reports(reports: Sequence[dict[str, Any]]) -> None:
+    rows = []
+    for report in reports:
+        parts = [report["sets"], report["cameras"]]
+        groups = {f"  {name}": own for part in parts if len(part) > 1 for name, own in part.items()}
+        for label, own in ({report["method"]: report} | dict(sorted(groups.items()))).items():
+            covered = f"{own['within_radius']:.0%}" if "within_radius" in own else "-"
+            rows.append([label, *(number(own[name]) for name in _STATISTICS), _interval(own["mean_interval"]), covered])
+    print_table(["method", *_STATISTICS, "mean, 95%", "in radius"], rows)
+    for own in reports[1:]:
+        change = f"{own['difference']:+.2f} degrees (95%: {_interval(own['difference_interval'])})"
+        print(f"{own['method']} against {own['against']}: {change}, Wilcoxon p = {own['wilcoxon_p']:.2g}")
+
+
+@click.command()
+@models.datasets
+@click.option(
+    "--protocol", type=click.Choice(["folds", "unseen"]), help="Train afresh, and test on each fold or set in turn."
+)
+@click.option("--hold-out", multiple=True, metavar="NAME", help="With a protocol, only this fold or set.")
+@click.option("--seed", "seeds", type=click.IntRange(0), multiple=True, help="With a protocol; repeat it to average.")
+@click.option("--keep", type=options.PATH, metavar="DIR", help="Keep the protocol's models here, and use them again.")
+@click.option("--errors", type=options.PATH, metavar="FILE.csv", help="Write each image's estimate and errors.")
+@click.option(
+    "--model", "files", type=options.FILE, multiple=True, help="Weights that you trained; repeat it to compare."
+)
+@options.group(_as_json, options.methods, models.training, options.reading, options.overwrite)
+def evaluate(
+    paths: Sequence[Path], names: Sequence[str], files: Sequence[Path], reading: "Reading", **given: Any
+) -> None:
+    """Score methods on labelled data, in degrees. Each after the first is compared with the first."""
+    from greycard.estimators import registry
+    from greycard.estimators.model_file import Model
+    from greycard.evaluation import comparison, protocols
+
+    protocol = given["protocol"]
+    if protocol and files:
+        raise click.UsageError("a protocol trains its own models; to start them from yours, use --init")
+    if not protocol and any(
+        given[name] for name in ("hold_out", "seeds", "keep", "init", "steps", "members", "inputs")
+    ):
+        raise click.UsageError("the options for training need --protocol folds or --protocol unseen")
+    with options.wrong_call():
+        loaded = {str(file): Model.load(file) for file in files}
+    if len(names) == len(files) == 1 and (names[0] == "auto" or names[0] in registry.TRAINED):
+        if names[0] not in ("auto", (held := loaded[str(files[0])].method)):
+            raise click.UsageError(f"{files[0]} holds a {held} model, not {names[0]}")
+        names = []
+    data, used = models.read_data(paths, reading)
+    options.check_outputs(given["errors"], overwrite=given["overwrite"], inputs=[*used, given["init"]])
+    splits = list(protocols.PROTOCOLS[protocol](data, given["hold_out"])) if protocol else []
+    tested = [part for _, _, parts in splits for part in parts] or data
+    runs = {}
+    with progress_bar() as progress:
+        for name in names or ([] if files else ["auto"]):
+            if protocol and (name == "auto" or name in registry.TRAINED):
+                settings = [models.training_options(name, seed, given) for seed in given["seeds"] or [0]]
+                runs[settings[0].method] = [
+                    protocols.cross_validate(splits, own, given["keep"], progress) for own in settings
+                ]
+            else:
+                runs[name] = [comparison.score_all(name, tested, progress)]
+        runs |= {name: [comparison.score_all(model, data, progress)] for name, model in loaded.items()}
+    reports = comparison.reports(runs)
+    for report in reports:
+        if report["trained_on"]:
+            advice = "use other data, or --protocol" if not protocol else "use a starting model that has not seen them"
+            say(
+                f"{report['method']} was trained on {report['trained_on']} of these {report['count']} images, so its score flatters it; {advice}"
+            )
+    if given["errors"]:
+        comparison.write_errors(runs, given["errors"], overwrite=given["overwrite"])
+    if given["as_json"]:
+        print(*map(json.dumps, reports), sep="\n")
+    else:
+        _print_reports(reports)
+
+
+def _cell(row: dict[str, Any], name: str) -> str:
+    theirs = row.get("published", {}).get(name)
+    return number(row.get(name)) + ("" if theirs is None else f" ({number(theirs)})")
+
+
+@click.command()
+@click.argument("study", type=click.Choice(list(STUDIES)), metavar="STUDY")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    required=True,
+    help="Holds estimates/ and thumbnails/.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    default="plots",
+    show_default=True,
+    metavar="DIR",
+    help="Where plots are drawn.",
+)
+@click.option(
+    "--effort", type=options.Between(0, 100, min_open=True), default=1.0, help="Scale every training run's steps."
+)
+@options.group(_as_json, options.overwrite)
+def reproduce(study: str, data: Path, output: Path, effort: float, as_json: bool, overwrite: bool) -> None:
+    """Run one of the papers' studies, and print our figures with the published ones in brackets."""
+    from greycard.evaluation.studies.context import Context
+
+    with progress_bar() as progress:
+        context = Context(data, output, effort, progress, overwrite)
+        rows = context.run(study)
+    if as_json:
+        print(json.dumps(rows))
+    else:
+        hidden = ("published", "count", "runs", "best25", "against", "unseen_lights_count")
+        names = list(
+            dict.fromkeys(
+                n for row in rows.values() for n, v in row.items() if n not in hidden and not isinstance(v, list)
+            )
+        )
+        print_table(
+            ["ours (published)", *names],
+            [[label, *(_cell(row, name) for name in names)] for label, row in rows.items()],
+        )
+    for note in context.notes:
+        say(note)
+
+
+reproduce.epilog = f"STUDY is one of: {', '.join(STUDIES)}."
+COMMANDS = (evaluate, reproduce)

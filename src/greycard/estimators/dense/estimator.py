@@ -1,0 +1,112 @@
+"""`dense` as an estimator: the ensemble's posterior, in the image's own RGB."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from greycard.colour.angles import unit
+from greycard.errors import EncodingError
+from greycard.estimators.base import Belief, require_sensor_data
+from greycard.estimators.common_space import Frame, frames
+from greycard.estimators.dense import network
+from greycard.estimators.dense.evidence import Counter, gather
+from greycard.estimators.dense.grid import grid
+from greycard.estimators.model_file import Model
+from greycard.estimators.ops import NUMPY, Ops, Tensor, Weights
+from greycard.estimators.sampling import sample, to_sensor_like
+from greycard.image import Image
+from greycard.light import FAINTEST
+from greycard.posterior import Posterior
+from greycard.types import Array
+
+SENSOR, RENDERED = "dense", "dense-rendered"
+BLUEST = {SENSOR: -0.75, RENDERED: -1.25}
+"""The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
+
+
+def probabilities(counter: Counter, members: Sequence[Weights], pixels: Tensor, known: Tensor) -> Tensor:
+    """The mean of the members' posteriors, for one 3 x 64 x 64 sample in the common space."""
+    ops, total = counter.ops, 0
+    evidence = gather(counter, pixels[:, None])
+    for weights in members:
+        counts = counter.splat(network.pixel_weights(ops, weights, evidence), evidence, network.CHANNELS)
+        total = total + ops.softmax(network.scores(ops, weights, counts, known))[0]
+    return total / len(members)
+
+
+def centre(ops: Ops, lights: Tensor, mass: Tensor, softness: float) -> Tensor:
+    """The light of least expected error, by Weiszfeld's iteration. Within `softness` radians it acts as a mean."""
+    light = mass @ lights
+    for _ in range(5):
+        offsets = lights - light
+        pull = mass / ops.sqrt((offsets * offsets) @ ops.constant(np.ones(3)) + softness**2)
+        light = pull @ lights / pull.sum(0)
+    return light
+
+
+class Dense:
+    has_posterior = True
+
+    def __init__(self, model: Model) -> None:
+        self.name, self.model, self.grid = model.method, model, grid(BLUEST[model.method])
+        self.cameras: list[str] = model.settings["cameras"]
+        self.softness, self.widening = model.settings["softness"], model.settings["widening"]
+        shapes, count = network.shapes(len(self.cameras)), model.settings["members"]
+        model.check_shapes({f"{member}.{name}": shape for member in range(count) for name, shape in shapes.items()})
+        self.members = [
+            network.expanded(NUMPY, {name: model.weights[f"{member}.{name}"] for name in shapes}, self.grid)
+            for member in range(count)
+        ]
+
+    @cached_property
+    def _compiled(self) -> Counter:
+        from greycard.estimators.dense.compiled import CompiledCounter
+
+        return CompiledCounter()
+
+    def known(self, doubt: float, space: str | None = None) -> Array:
+        return np.array([[1, doubt, *(camera == space for camera in self.cameras)]], np.float32)
+
+    def own_frame(self, image: Image) -> Frame | None:
+        """The daylight of a camera that this model was trained for, unless the user has adapted it since."""
+        if image.space not in self.cameras or image.camera.daylight is not None:
+            return None
+        return Frame(np.array(self.model.settings["daylights"][self.cameras.index(image.space)]), 0.0)
+
+    def in_common_space(self, pixels: Array, known: Array, *, compiled: bool = False) -> Array:
+        counter = self._compiled if compiled else Counter(NUMPY)
+        return np.asarray(probabilities(counter, self.members, pixels.astype(np.float32), known), np.float64)
+
+    def believe(self, image: Image) -> Belief | None:
+        return self.believe_sample(image, sample(image))
+
+    def believe_sample(self, image: Image, pixels: Array | None) -> Belief | None:
+        if self.name == SENSOR:
+            require_sensor_data(self.name, image)
+        elif image.encoding is None:
+            raise EncodingError(
+                f"{self.name} is a model of rendered pictures, and this is sensor data; use the method auto"
+            )
+        if pixels is None:
+            return None
+        # Loading the compiler takes longer than decoding a raw file, and would save a file only a millisecond.
+        compiled = not image.from_file
+        if image.encoding is not None:
+            mass = self.in_common_space(pixels, self.known(0), compiled=compiled)
+            to_picture = np.linalg.inv(to_sensor_like(image.encoding)).T
+            light = centre(NUMPY, self.grid.lights, mass, self.softness) @ to_picture
+            lights = unit(np.maximum(self.grid.lights @ to_picture, FAINTEST))
+            return Belief(np.maximum(light, FAINTEST), Posterior(lights, mass), widening=self.widening)
+        own = self.own_frame(image)
+        guesses, masses = [own] if own else frames(image, pixels), []
+        for frame in guesses:
+            known = self.known(frame.doubt, image.space if own else None)
+            masses.append(
+                frame.share * self.in_common_space(pixels / frame.daylight[:, None, None], known, compiled=compiled)
+            )
+        lights = unit(np.concatenate([self.grid.lights * frame.daylight for frame in guesses]))
+        mass = np.concatenate(masses)
+        return Belief(
+            centre(NUMPY, lights, mass, self.softness), Posterior(lights, mass), guesses[0].blind, self.widening
+        )

@@ -1,0 +1,1 @@
+"""Models as ONNX graphs, recorded from the same code that runs them in NumPy."""

@@ -1,0 +1,93 @@
+"""Making new scenes, sensors and lights out of the labelled images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from greycard.colour.angles import from_chroma
+from greycard.estimators.common_space import MATRIX_DOUBT, spread_of
+from greycard.estimators.sampling import SIDE
+from greycard.kernels.augment import paint
+from greycard.training.samples import Samples, shares
+from greycard.types import Array
+
+MIXED = 0.4
+"""The share of images that are part one scene and part another, under one light."""
+RELIT = 0.5
+"""The share that are moved under another image's light."""
+FLAT = 0.015
+"""The share that show one colour alone, and so say nothing about the light."""
+OWN = 0.5
+"""The share for which a model that may keep its cameras is told which one it is."""
+_EVERYWHERE = np.array([0, 0, 1], np.float32)
+_MIDDLE = (SIDE - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """3 x B x 64 x 64 samples and their lights' chroma, in the common space. `cameras` is -1 where it is withheld."""
+
+    pixels: Array
+    chroma: Array
+    doubts: Array
+    cameras: Array
+
+
+@cache
+def _grain() -> Array:
+    return np.random.default_rng(0).standard_normal(2**20, np.float32)
+
+
+def _plane(slope: Array, middle: float) -> Array:
+    return np.array([*slope, middle - _MIDDLE * slope.sum()], np.float32)
+
+
+def _draw(source: Array, colour: Array, side: Array, out: Array, rng: np.random.Generator) -> None:
+    """A random crop, turn and flip, at a random exposure with a gradient across it."""
+    turn = rng.integers(4) * np.pi / 2 + rng.normal() * 0.15
+    scale = rng.uniform(0.6, 1.1) * np.exp(rng.normal(size=2) * 0.08) * (1, rng.choice((-1, 1)))
+    linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * scale
+    middle = _MIDDLE * (1 + rng.uniform(-1, 1, 2) * max(1 - abs(scale).mean(), 0))
+    warp = np.column_stack([linear, middle - _MIDDLE * linear.sum(1)]).astype(np.float32)
+    ramp = _plane(rng.uniform(-0.6, 0.6, 2) / SIDE, 1) * np.float32(np.exp(rng.normal() * 0.3))
+    paint(source, warp, rng.random() < 0.5, colour.astype(np.float32), ramp, side, out)
+
+
+def _scene(camera: Samples, light: Array, spread: float, out: Array, rng: np.random.Generator, row: int) -> None:
+    """The scene as a sensor with other filters would record it: a mix of channels that keeps grey surfaces grey."""
+    mix = rng.normal(size=(3, 3)) * spread * ((1, 1, 0.4), (0.7, 1, 0.7), (0.4, 1, 1))
+    sensor = light[:, None] * (np.eye(3) + mix - np.diag(mix.sum(1)))
+    _draw(camera.pixels[row], sensor / camera.lights[row], _EVERYWHERE, out, rng)
+    if rng.random() < MIXED:
+        other, side = rng.integers(len(camera)), _plane(rng.normal(size=2), rng.normal() * SIDE / 5)
+        _draw(camera.pixels[other], sensor / camera.lights[other], side, out, rng)
+
+
+def _degrade(pixels: Array, rng: np.random.Generator) -> None:
+    if rng.random() < FLAT:
+        pixels[:] = np.exp(rng.normal(size=3) * 0.7)[:, None, None] / 4
+    if rng.random() < 0.3:
+        top, left = rng.integers(SIDE, size=2)
+        pixels[:, top : top + rng.integers(4, 28), left : left + rng.integers(4, 28)] = 0
+    if rng.random() < 0.4:
+        start = rng.integers(len(_grain()) - pixels.size)
+        grain = _grain()[start : start + pixels.size].reshape(pixels.shape)
+        pixels += grain * np.sqrt(pixels * (pixels[1].mean() * np.float32(10 ** rng.uniform(-5, -2.8))))
+        pixels *= pixels.min(0) > 0
+
+
+def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, own: bool) -> Batch:
+    """The more doubtful a sample's daylight is said to be, the further its light is moved from where it lay."""
+    which = rng.choice(len(cameras), size, p=shares(cameras))
+    named = rng.random(size) < (OWN if own else 0)
+    doubts = np.where(named, 0, rng.choice([0, MATRIX_DOUBT, 0.6, 1], size, p=[0.2, 0.55, 0.1, 0.15]))
+    chroma = rng.normal(size=(size, 2)) * spread_of(doubts)
+    pixels = np.empty((size, 3, SIDE, SIDE), np.float32)
+    for index, camera in enumerate(cameras[number] for number in which):
+        row = int(rng.integers(len(camera)))
+        chroma[index] += camera.chroma[rng.integers(len(camera)) if rng.random() < RELIT else row]
+        _scene(camera, from_chroma(chroma[index]), 0.04 if named[index] else 0.1, pixels[index], rng, row)
+        _degrade(pixels[index], rng)
+    return Batch(pixels.swapaxes(0, 1), chroma, doubts, np.where(named, which, -1))

@@ -1,0 +1,132 @@
+"""Training `dense` and `dense-rendered`: an ensemble whose members differ only in their seeds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from greycard.colour.angles import from_chroma
+from greycard.estimators.dense import network
+from greycard.estimators.dense.compiled import CompiledCounter
+from greycard.estimators.dense.estimator import BLUEST, RENDERED, SENSOR
+from greycard.estimators.dense.evidence import Evidence, gather
+from greycard.estimators.dense.grid import grid
+from greycard.estimators.model_file import Model
+from greycard.kernels.evidence import splat_gradient
+from greycard.training import augment, renderings
+from greycard.training.loop import Loss, Schedule, optimise
+from greycard.training.samples import Samples
+from greycard.training.torch_ops import Parameters, TorchOps, angle, best_device, fastest_type, initial
+from greycard.types import Array, Progress, quiet
+
+STEPS = 4000
+BATCH = 32
+LABEL_WIDTH = 0.03
+EVERY, THIN_UNTIL = 3, 0.8
+"""For most of training, only one pixel in three is counted, which saves a third of each step."""
+SETTINGS: dict[str, dict[str, Any]] = {
+    SENSOR: {"members": 3, "softness": 0.05, "widening": 1.0},
+    RENDERED: {"members": 1, "softness": 0.01, "widening": 1.0},
+}
+_COUNTER = CompiledCounter()
+
+
+class _Splat(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, weights: torch.Tensor, evidence: Evidence) -> torch.Tensor:
+        context.evidence = evidence
+        counts = _COUNTER.splat(weights.detach().float().cpu().numpy(), evidence, network.CHANNELS)
+        return torch.from_numpy(counts).to(weights)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
+        counts = gradients[0].float().contiguous().cpu().numpy()
+        return torch.from_numpy(splat_gradient(counts, context.evidence.places, context.evidence.usable)).to(
+            gradients[0]
+        ), None
+
+
+def forward(
+    ops: TorchOps, parameters: Parameters, method: str, pixels: Array, known: Array, every: int = 1
+) -> torch.Tensor:
+    """B x CANDIDATES scores. The evidence is gathered by the very code that inference runs."""
+    weights = network.expanded(
+        ops, {name: value.to(ops.dtype) for name, value in parameters.items()}, grid(BLUEST[method])
+    )
+    evidence = gather(_COUNTER, pixels, len(known), every)
+    features, levels = (torch.from_numpy(part).to(ops.device, ops.dtype) for part in evidence[:2])
+    counted = network.pixel_weights(ops, weights, evidence._replace(features=features, levels=levels))
+    counts = _Splat.apply(counted, evidence)  # type: ignore[no-untyped-call]
+    scores: torch.Tensor = network.scores(ops, weights, counts, ops.constant(known), len(known))
+    return scores
+
+
+def _loss(method: str, cameras: Sequence[Samples], named: int) -> Loss:
+    """The angular error of the posterior's mean, and half the cross-entropy with a narrow Gaussian at the label."""
+    device, candidates = best_device(), grid(BLUEST[method])
+    ops, exact = TorchOps(device, fastest_type(device)), TorchOps(device)
+    lights, places = exact.constant(candidates.lights), exact.constant(candidates.chroma)
+
+    def loss(parameters: Parameters, rng: np.random.Generator, done: float) -> torch.Tensor:
+        drawn = (
+            renderings.batch(cameras, BATCH, rng)
+            if method == RENDERED
+            else augment.batch(cameras, BATCH, rng, own=named > 0)
+        )
+        known = np.column_stack([np.ones(BATCH), drawn.doubts, drawn.cameras[:, None] == np.arange(named)])
+        logs = forward(ops, parameters, method, drawn.pixels, known, EVERY if done < THIN_UNTIL else 1).log_softmax(1)
+        squares = ((places - exact.constant(drawn.chroma)[:, None]) ** 2).sum(2)
+        entropy = -((-squares / (2 * LABEL_WIDTH**2)).softmax(1) * logs).sum(1)
+        return (angle(logs.exp() @ lights, exact.constant(from_chroma(drawn.chroma))) + 0.5 * entropy).mean()
+
+    return loss
+
+
+def _start(named: int, seed: int, init: Model | None, member: int) -> dict[str, Array]:
+    shapes = network.shapes(named)
+    layers = {name: shape for name, shape in shapes.items() if name.endswith((".w", ".b"))}
+    start = {name: np.zeros(shape) for name, shape in shapes.items()} | initial(layers, np.random.default_rng(seed))
+    if init is not None:
+        for name in shapes:
+            old = init.weights[f"{member % init.settings['members']}.{name}"]
+            rows = slice(2 if name.startswith("known.") else None)  # The old model's cameras are not these.
+            start[name][rows] = old[rows]
+    return start
+
+
+def train(
+    method: str,
+    cameras: Sequence[Samples],
+    schedule: Schedule,
+    *,
+    members: int | None = None,
+    portable: bool = False,
+    init: Model | None = None,
+    progress: Progress = quiet,
+) -> Model:
+    """Member i has the seed `schedule.seed` + i, and a checkpoint of its own."""
+    spaces = [camera.space for camera in cameras]
+    # Two data sets that claim one camera could not be told apart later.
+    named = [] if portable or method == RENDERED or len(set(spaces)) < len(spaces) else cameras
+    count = members or (init.settings["members"] if init and init.method == method else SETTINGS[method]["members"])
+    loss, weights = _loss(method, cameras, len(named)), {}
+    checkpoints = [
+        schedule.checkpoint and schedule.checkpoint.with_suffix(f".{member}.checkpoint") for member in range(count)
+    ]
+    for member, checkpoint in enumerate(checkpoints):
+
+        def overall(task: str, done: int, total: int, member: int = member) -> None:
+            progress(task, member * total + done, count * total)
+
+        own = replace(schedule, seed=schedule.seed + member, checkpoint=checkpoint)
+        trained = optimise(_start(len(named), own.seed, init, member), loss, own, overall)
+        weights |= {f"{member}.{name}": values for name, values in trained.items()}
+    for checkpoint in filter(None, checkpoints):
+        checkpoint.unlink(missing_ok=True)
+    own_cameras = {
+        "cameras": [camera.space for camera in named],
+        "daylights": [camera.daylight.tolist() for camera in named],
+    }
+    return Model(method, weights, SETTINGS[method] | own_cameras | {"members": count, "steps": schedule.steps})
