@@ -24,7 +24,7 @@ from greycard.types import Array, FilePath
 
 
 def check_strength(strength: float) -> None:
-    if not isinstance(strength, Real) or not 0 <= float(strength) <= 1:
+    if not isinstance(strength, int | float | Real) or not 0 <= float(strength) <= 1:
         raise InputError(f"strength must be a number from 0 to 1, got {strength!r}")
 
 

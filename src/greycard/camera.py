@@ -68,8 +68,7 @@ class Camera:
                 clean[name] = _frozen(lights)
         for name in ("black_level", "white_level"):
             if (value := getattr(self, name)) is not None:
-                shape = () if np.isscalar(value) else (3,)
-                clean[name] = _frozen(_numbers(name, value, shape, "one number or three"))
+                clean[name] = _frozen(_numbers(name, value, () if np.isscalar(value) else (3,), "one number or three"))
         for name in ("illuminant", "illuminant_2"):
             value = getattr(self, name)
             wanted = f"Kelvin or one of {', '.join(ILLUMINANTS)}"

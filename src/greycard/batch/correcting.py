@@ -48,7 +48,7 @@ def estimate_file(path: Path, reading: Reading, choice: Choice) -> Estimate:
 
 
 def _from_row(row: Saved, source: Source) -> Estimate:
-    """Where r, g, b and the temperature disagree, one of them was edited: the one that a fresh estimate does not give."""
+    """Where r, g, b and the temperature disagree, the edited one is that which a fresh estimate does not give."""
     image = source.image
     space = row.space if row.space and row.space.lower() != image.space.lower() else image.space
     if row.illuminant is None:

@@ -53,7 +53,7 @@ def _refuse(error: Error) -> Done:
 
 @dataclass(frozen=True)
 class Shoot:
-    """At most one of `like`, `together` and `saved` sets the light. Without an `output`, sidecars go beside the raws."""
+    """One of `like`, `together` and `saved` may set the light. Without an `output`, sidecars go beside the raws."""
 
     output: Path | None
     kind: str | None

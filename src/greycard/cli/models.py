@@ -144,8 +144,12 @@ def adapt(
     inside = [file for path in paths for file in (path.rglob("*") if path.is_dir() and output.exists() else [path])]
     options.check_outputs(output, overwrite=given["overwrite"], inputs=inside)
     model = registry.load("dense", options.check_model("dense", given["model"]))
-    known = [reading.camera, spectra and fitting.from_spectra(spectra), matrix and read_matrix(matrix)]
-    camera, problems = fitting.merged(filter(None, known)), []
+    known = [
+        reading.camera,
+        fitting.from_spectra(spectra) if spectra else None,
+        read_matrix(matrix) if matrix else None,
+    ]
+    camera, problems = fitting.merged(filter(None, known)), list[str]()
     if paths:
         with progress_bar() as progress:
             camera, problems = _from_shots(paths, replace(reading, camera=camera), model, progress)  # type: ignore[arg-type]

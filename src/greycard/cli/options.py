@@ -67,7 +67,8 @@ def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command
 
 
 _METHODS = (
-    "auto, dense, dense-rendered, multi-hypothesis, cocoa, cocoa-fast, cocoa-video, cocoa-video-fast, cocoa-video-plus, "
+    "auto, dense, dense-rendered, multi-hypothesis, cocoa, cocoa-fast, cocoa-video, cocoa-video-fast, "
+    "cocoa-video-plus, "
     "grey-world, white-patch, shades-of-grey, general-grey-world, grey-edge-1, grey-edge-2 or grey-edge:N,P,SIGMA."
 )
 _level = _numbers(float, (1, 3), "one number, or R,G,B")
@@ -103,7 +104,9 @@ def reading(command: Command) -> Command:
         with wrong_call():
             if encoding is not None:
                 named(encoding)
-            own = Reading(camera and Camera.load(camera), encoding, black_level, white_level, mask and mask.absolute())
+            own = Reading(
+                Camera.load(camera) if camera else None, encoding, black_level, white_level, mask and mask.absolute()
+            )
         return command(reading=own, **rest)
 
     encodings = "linear (a sensor's RGB), srgb, linear-srgb, display-p3, adobe-rgb, bt709, hlg or pq."

@@ -90,7 +90,8 @@ def evaluate(
         if report["trained_on"]:
             advice = "use other data, or --protocol" if not protocol else "use a starting model that has not seen them"
             say(
-                f"{report['method']} was trained on {report['trained_on']} of these {report['count']} images, so its score flatters it; {advice}"
+                f"{report['method']} was trained on {report['trained_on']} of these {report['count']} images, "
+                f"so its score flatters it; {advice}"
             )
     if given["errors"]:
         comparison.write_errors(runs, given["errors"], overwrite=given["overwrite"])

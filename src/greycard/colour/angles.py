@@ -22,7 +22,7 @@ def unit(rgb: ArrayLike) -> Array:
 def green_normalised(rgb: ArrayLike) -> Array:
     """Scale to (r, 1, b)."""
     rgb = np.asarray(rgb, np.float64)
-    return rgb / rgb[..., 1:2]
+    return np.asarray(rgb / rgb[..., 1:2])
 
 
 def recovery_error(estimate: ArrayLike, truth: ArrayLike) -> Array:

@@ -11,6 +11,7 @@ from greycard.types import Array
 class Curve(Protocol):
     def decode(self, signal: Array) -> Array: ...
     def encode(self, linear: Array) -> Array: ...
+    def __hash__(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class HybridLogGamma:
 
     def encode(self, linear: Array) -> Array:
         upper = self.a * np.log(np.maximum(12 * linear, 1) - self.b) + self.c
-        return np.where(linear <= 1 / 12, np.sqrt(3 * np.maximum(linear, 0)), upper)
+        return np.asarray(np.where(linear <= 1 / 12, np.sqrt(3 * np.maximum(linear, 0)), upper))
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ _CODED_CURVES: dict[int, curves.Curve] = {
 def from_code_points(primaries: int, transfer: int) -> Encoding:
     if primaries not in _CODED_PRIMARIES or transfer not in _CODED_CURVES:
         raise EncodingError(
-            f"its colour tags (primaries {primaries}, transfer {transfer}) are not supported; give an encoding: {CHOICES}"
+            f"its colour tags (primaries {primaries}, transfer {transfer}) are unknown; give an encoding: {CHOICES}"
         )
     return Encoding(PRIMARIES[_CODED_PRIMARIES[primaries]], _CODED_CURVES[transfer])
 

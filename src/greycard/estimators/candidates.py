@@ -40,7 +40,7 @@ def mixture(lights: Array, count: int, rng: np.random.Generator) -> Array:
     ratios = green_normalised(lights)[:, ::2]
     components = int(np.clip(len(np.unique(ratios, axis=0)) // 10, 1, 10))
     fitted = GaussianMixture(components, random_state=int(rng.integers(2**31))).fit(ratios)
-    return np.insert(np.maximum(fitted.sample(count)[0], ratios.min(0) / 2), 1, 1, axis=1)
+    return np.asarray(np.insert(np.maximum(fitted.sample(count)[0], ratios.min(0) / 2), 1, 1, axis=1))
 
 
 SELECTIONS = {"k-means": k_means, "uniform": uniform, "mixture": mixture}

@@ -68,19 +68,17 @@ def image_head(ops: Ops, weights: Weights, features: Tensor) -> Tensor:
 def lstm(ops: Ops, weights: Weights, gates: Sequence[Tensor], present: Sequence[Tensor], size: int) -> Tensor:
     """The last hidden state, from a zero one. Padding comes first, so keeping the cell at zero skips it."""
     hidden: Tensor = None
+    cell: Tensor = None
     for z, real in zip(gates, present, strict=True):
         z = z + weights["recurrent.b"] if hidden is None else z + ops.linear(hidden, weights, "recurrent")
         opened = ops.sigmoid(z[:, :, : 3 * size])
         new = opened[:, :, :size] * ops.tanh(z[:, :, 3 * size :]) * real
-        if hidden is None:
-            cell = new
-        else:
-            cell = opened[:, :, size : 2 * size] * cell + new
+        cell = new if hidden is None else opened[:, :, size : 2 * size] * cell + new
         hidden = opened[:, :, 2 * size :] * ops.tanh(cell)
     return hidden
 
 
-def _plus(ops: Ops, weights: Weights, x: Tensor, present: Tensor, shape: tuple[int, int, int, int]) -> Tensor:
+def _plus(ops: Ops, weights: Weights, x: Tensor, present: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Each frame casts a weighted vote in log-chroma, and features pooled over the burst adjust the result.
 
     A frame is described by its inputs' offsets from their own mean and from the burst's, which no light changes.
@@ -109,9 +107,7 @@ def _plus(ops: Ops, weights: Weights, x: Tensor, present: Tensor, shape: tuple[i
     return ops.exp((((own + 0.2 * votes[:, :, :, :2]) * trust).sum(2) + 0.2 * adjustment) @ axes)
 
 
-def forward(
-    ops: Ops, method: str, weights: Weights, x: Tensor, present: Tensor, shape: tuple[int, int, int, int]
-) -> Tensor:
+def forward(ops: Ops, method: str, weights: Weights, x: Tensor, present: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Members x batch x 3 lights from green-normalised estimates. `shape` is members, batch, frames and inputs."""
     members, batch, length, inputs = shape
     if method == PLUS:

@@ -162,4 +162,4 @@ class GreyEdge:
 
     def believe(self, image: Image) -> Belief | None:
         planes = Planes.of(image)
-        return planes and Belief(measure(planes, [self.cue])[0])
+        return Belief(measure(planes, [self.cue])[0]) if planes else None

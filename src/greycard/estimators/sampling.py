@@ -86,4 +86,4 @@ def sample(image: Image) -> Array | None:
         pooled *= pooled.min(0) > 0
     if np.count_nonzero(pooled[1]) < MIN_PIXELS:
         return None
-    return pooled / pooled.max()
+    return np.asarray(pooled / pooled.max())

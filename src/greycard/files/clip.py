@@ -87,7 +87,7 @@ def _is_planar_yuv(pixel_format: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Yuv:
-    """Views of a planar YCbCr frame, rows padded. `coding` is Kr, Kb, luma black and span, chroma zero and span, top."""
+    """A planar YCbCr frame, rows padded. `coding` is Kr, Kb, luma black and span, chroma zero and span, top."""
 
     planes: tuple[Array, ...]
     width: int

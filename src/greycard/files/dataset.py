@@ -153,7 +153,7 @@ def grouped(rows: Sequence[Row]) -> tuple[Array, Array]:
     keys = [(row["split"], row["sequence"]) if row["sequence"] else row.line for row in rows]
     sequences = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     frames = [row.integer("frame") if row["sequence"] else 0 for row in rows]
-    return np.lexsort((frames, sequences)), sequences
+    return np.lexsort(np.array([frames, sequences])), sequences
 
 
 def folds_of(rows: Sequence[Row], sequences: Array, column: str = "fold") -> Array:
@@ -182,7 +182,7 @@ def read_dataset(folder: Path, reading: Reading | None = None) -> Dataset:
     paths = [] if archive else [files.find(row, "name", mask_files) for row in rows]
     if paths:
         check_unique(rows, (str(path.relative_to(folder)) for path in paths))
-    stack = archive and _read_archive(archive, len(rows))
+    stack = _read_archive(archive, len(rows)) if archive else None
 
     def read(index: int) -> Image:
         if stack is not None:

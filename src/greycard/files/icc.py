@@ -17,7 +17,7 @@ _TITLES = {"srgb": "sRGB", "display-p3": "Display P3", "adobe-rgb": "Compatible 
 
 
 def _fixed(tag: bytes, start: int, count: int) -> Array:
-    return np.frombuffer(tag, ">i4", count, start) / 65536
+    return np.asarray(np.frombuffer(tag, ">i4", count, start) / 65536)
 
 
 def _curve(tag: bytes) -> Array:

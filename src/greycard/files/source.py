@@ -64,7 +64,7 @@ class Source:
 def fitted_mask(mask: Array, shape: tuple[int, ...]) -> Array:
     """A mask of any size but the same proportions, at `shape`."""
     if mask.shape == shape:
-        return mask != 0
+        return np.asarray(mask != 0)
     if mask.ndim != 2 or not mask.size or abs(mask.shape[0] * shape[1] / (mask.shape[1] * shape[0]) - 1) > 0.02:
         raise InputError(f"the mask's shape {mask.shape} is not in proportion to the picture's {shape}")
     rows, columns = (

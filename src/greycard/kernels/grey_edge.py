@@ -68,7 +68,7 @@ def _add_square(line: Array, taps: Array, weight: np.float32, scratch: Array, ou
 
 @kernel
 def magnitudes(plane: Array, taps: Array, wanted: Array, out: Array) -> None:
-    """Write the magnitude of each `wanted` order of derivative to `out[order]`. The orders share the vertical passes."""
+    """Write the magnitude of each `wanted` order of derivative to `out[order]`. They share the vertical passes."""
     width = plane.shape[1]
     lines, scratch = np.empty((3, width + taps.shape[1] - 1), f32), np.empty(width, f32)
     highest = 2 if wanted[2] else 1 if wanted[1] else 0

@@ -67,7 +67,7 @@ def develop_raw(
 def balanced_linear(image: Image, light: Array) -> Array:
     """Sensor RGB as uint16. No gain is below 1, so a pixel that is clipped in all channels stays white."""
     gains = (65535 * light.max() / light).astype(np.float32)
-    out = np.empty(image.rgb.shape, np.uint16)
+    out: Array = np.empty(image.rgb.shape, np.uint16)
     if image.hdr:
         gains /= np.max(image.rgb, where=np.isfinite(image.rgb), initial=1) * gains.max() / 65535
     step = -(-_STRIP_PIXELS // out.shape[1])

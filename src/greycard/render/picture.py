@@ -64,7 +64,7 @@ def shown(photo: Photo) -> Array:
 
 
 def file_bytes(photo: Photo, source: Source, kind: str) -> tuple[bytes, str | None]:
-    """The file to write, and a notice if something could not be kept. An unchanged photo is copied, not encoded again."""
+    """The file to write, and a notice if something was lost. An unchanged photo is copied, not encoded again."""
     if kind == photo.format and isinstance(source.file, Photo) and _same(photo.pixels, source.file.pixels):
         return photo.original, None
     kept = not photo.gain_map or kind == photo.format == "jpg"

@@ -20,7 +20,7 @@ def saturation_matrix(saturation: float) -> Array:
 class Pipeline:
     """`matrix` takes balanced sensor RGB to linear sRGB. The exposure puts the `quantile` of brightness at `level`.
 
-    The tone curve acts on each channel: a power `contrast` about middle grey, then a `shoulder` that rolls off to white.
+    The tone curve acts on each channel: a power `contrast` about middle grey, then a `shoulder` up to white.
     """
 
     matrix: Array = field(default_factory=lambda: TO_SRGB)

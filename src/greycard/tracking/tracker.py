@@ -15,6 +15,7 @@ from greycard.estimators import registry
 from greycard.estimators.base import Belief, Estimator, SequenceEstimator, conclude
 from greycard.estimators.dense.estimator import Dense
 from greycard.estimators.sampling import sample, to_sensor_like
+from greycard.files.source import Reading
 from greycard.image import Image
 from greycard.light import Estimate, as_light
 from greycard.posterior import Posterior
@@ -79,11 +80,11 @@ class Tracker:
         white_level: ArrayLike | None = None,
         fps: float = 30.0,
     ) -> None:
-        if not isinstance(fps, Real) or not 0 < float(fps) < np.inf:
+        if not isinstance(fps, int | float | Real) or not 0 < float(fps) < np.inf:
             raise InputError(f"fps must be a positive number, got {fps!r}")
         if encoding is not None:
             spaces.named(encoding)
-        self._reading = reading_of(camera, encoding, black_level, white_level, mask)
+        self._reading: Reading = reading_of(camera, encoding, black_level, white_level, mask)
         self._method, self._model, self._channels, self._seconds = registry.check_name(method), model, channels, 1 / fps
         self.reset()
 
@@ -113,5 +114,5 @@ class Tracker:
             self._posterior = self._blended(belief.posterior, self._filter.update(seen))
             belief = replace(belief, light=light_at(self._filter.chroma, image), posterior=self._posterior)
         estimate = conclude(belief, image, self._observer.estimator)
-        self._last = belief and estimate
+        self._last = estimate if belief else None
         return estimate

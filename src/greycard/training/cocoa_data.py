@@ -58,7 +58,8 @@ def joined(tables: Sequence[InputsTable], length: int | None = None) -> InputsTa
         for table, at in zip(tables, steps, strict=True)
     ]
     columns = ("names", "estimates", "present", "lights", "folds", "published_folds", "splits")
-    return replace(tables[0], **{name: np.concatenate([getattr(table, name) for table in tables]) for name in columns})
+    values = (np.concatenate([getattr(table, name) for table in tables]) for name in columns)
+    return InputsTable(tables[0].name, tables[0].inputs, *values)
 
 
 def training_table(

@@ -78,7 +78,7 @@ def _loss(method: str, cameras: Sequence[Samples], named: int) -> Loss:
         known = np.column_stack([np.ones(BATCH), drawn.doubts, drawn.cameras[:, None] == np.arange(named)])
         logs = forward(ops, parameters, method, drawn.pixels, known, EVERY if done < THIN_UNTIL else 1).log_softmax(1)
         squares = ((places - exact.constant(drawn.chroma)[:, None]) ** 2).sum(2)
-        entropy = -((-squares / (2 * LABEL_WIDTH**2)).softmax(1) * logs).sum(1)
+        entropy: torch.Tensor = -((-squares / (2 * LABEL_WIDTH**2)).softmax(1) * logs).sum(1)
         return (angle(logs.exp() @ lights, exact.constant(from_chroma(drawn.chroma))) + 0.5 * entropy).mean()
 
     return loss
@@ -111,7 +111,7 @@ def train(
     # Two data sets that claim one camera could not be told apart later.
     named = [] if portable or method == RENDERED or len(set(spaces)) < len(spaces) else cameras
     count = members or (init.settings["members"] if init and init.method == method else SETTINGS[method]["members"])
-    loss, weights = _loss(method, cameras, len(named)), {}
+    loss, weights = _loss(method, cameras, len(named)), dict[str, Array]()
     checkpoints = [
         schedule.checkpoint and schedule.checkpoint.with_suffix(f".{member}.checkpoint") for member in range(count)
     ]

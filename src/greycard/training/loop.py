@@ -43,7 +43,7 @@ def _keep_freed_memory() -> None:
 def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     """The nearest matrix with all singular values about 1, by the Newton-Schulz iteration of Jordan et al.'s Muon."""
     tall = matrix.shape[0] > matrix.shape[1]
-    x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-7)
+    x: torch.Tensor = (matrix.T if tall else matrix) / (matrix.norm() + 1e-7)
     for _ in range(4):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

@@ -34,7 +34,7 @@ def _preconditioner() -> Array:
 
 def _windows(pixels: Array, count: int, rng: np.random.Generator) -> Array:
     """`count` windows from a random crop of the sample, turned and flipped at random."""
-    logs, usable = network.log_planes(NUMPY, np.rot90(pixels[:, :: rng.choice([-1, 1])], rng.integers(4), (1, 2)))
+    logs, usable = network.log_planes(NUMPY, np.rot90(pixels[:, :: rng.choice([-1, 1])], int(rng.integers(4)), (1, 2)))
     side = rng.integers(SIDE * 2 // 3, SIDE + 1)
     top, left = rng.integers(1, SIDE + 2 - side, size=2)
     inside = (np.arange(top, top + side)[:, None] * (SIDE + 2) + np.arange(left, left + side)).ravel()

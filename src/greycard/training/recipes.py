@@ -70,7 +70,7 @@ def _train_cocoa(data: Sequence[Data], options: Options, progress: Progress) -> 
         else cocoa_training.Run.holding_out(rows, rng)
         for _ in range(recipe.members)
     ]
-    weights = cocoa_training.train(method, table, runs, recipe, options.seed, init and init.weights, progress)
+    weights = cocoa_training.train(method, table, runs, recipe, options.seed, init.weights if init else None, progress)
     return Model(method, weights, {"inputs": list(names), "members": recipe.members, "common_space": common})
 
 

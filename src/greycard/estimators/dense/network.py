@@ -52,7 +52,7 @@ def expanded(ops: Ops, weights: Weights, grid: Grid) -> dict[str, Tensor]:
 
 
 def pixel_weights(ops: Ops, weights: Weights, evidence: Evidence) -> Tensor:
-    """How much each pixel counts in each histogram: CHANNELS x (B N). Long rows multiply twice as fast as short ones."""
+    """How much each pixel counts in each histogram: CHANNELS x (B N). Long rows multiply faster than short ones."""
     hidden = ops.relu(ops.linear_columns(evidence.features, weights, "pixel"))
     return ops.exp(ops.linear_columns(hidden, weights, "trust") + ops.constant(POWERS.T) @ evidence.levels)
 
