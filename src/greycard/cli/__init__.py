@@ -1,5 +1,6 @@
 """The `greycard` command: arguments in, tables and progress out. Each command imports its work only when it runs."""
 
+import logging
 import os
 import signal
 import sys
@@ -38,7 +39,15 @@ for _module in (stills, clips, models, research):
         cli.add_command(_command)
 
 
+def _silence_libraries() -> None:
+    """Decoders print their own nameless complaints, beside the errors that are reported with the file's name."""
+    logging.getLogger("tifffile").addHandler(logging.NullHandler())
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
 def main() -> None:
+    _silence_libraries()
     # The matrices are small, and files already run one to a core, so threads within a product only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -119,11 +119,14 @@ def read(data: bytes) -> Dng | None:
                 return None
             pages = [first, *(page.aspage() for page in first.pages or ())]
             main = next((page for page in pages if page.subfiletype == 0), first)
+            ends = np.add(main.dataoffsets, main.databytecounts)
+            if not ends.size or ends.max() > len(data):
+                raise InputError("the raw file is truncated: it ends before its pixels do")
             return Dng(_calibration(first.tags), _gain_maps(main))
     except InputError:
         raise
     except (ValueError, IndexError, struct.error) as error:
-        raise InputError(f"its DNG tags are damaged ({error})") from None
+        raise InputError(f"its DNG tags are damaged or truncated ({error})") from None
 
 
 def with_neutral(data: bytes, light: RGB) -> bytes:

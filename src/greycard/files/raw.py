@@ -151,7 +151,7 @@ class Raw:
         try:
             pixels: Array = self._raw.postprocess(
                 user_wb=[r, g, b, g],
-                user_sat=max(int(CLIPPED * (white - self.black.min())), 1),  # LibRaw counts this from black.
+                user_sat=max(int(CLIPPED * (white - self.black.max())), 1),  # LibRaw counts this from black.
                 output_color=_LIBRAW.ColorSpace.sRGB if to_srgb else _LIBRAW.ColorSpace.raw,
                 output_bps=16,
                 gamma=(1, 1),

@@ -1,0 +1,103 @@
+"""The shipped networks, and the ties between their several forms."""
+
+import numpy as np
+import pytest
+import references
+import torch
+from support import angle
+
+import greycard
+from greycard.colour.angles import to_chroma
+from greycard.estimators import multi_hypothesis, registry
+from greycard.estimators.dense import network
+from greycard.estimators.dense.compiled import CompiledCounter
+from greycard.estimators.dense.evidence import BINS, STEP, gather
+from greycard.estimators.model_file import Model
+from greycard.estimators.ops import NUMPY
+from greycard.estimators.sampling import sample
+from greycard.files.dataset import read_dataset
+from greycard.kernels.evidence import splat_gradient
+from greycard.training import dense as training
+from greycard.training.torch_ops import TorchOps, trainable
+
+
+@pytest.fixture
+def pixels(linear, camera):
+    own = sample(greycard.Image(linear, camera=camera)) / camera.matrix_daylight[:, None, None].astype(np.float32)
+    own[:, 10:20, 30:50] = 0
+    return own
+
+
+def test_dense_is_small_and_trained_on_everything():
+    path = registry.shipped_path("dense")
+    assert path.stat().st_size <= 2_000_000
+    assert sum(Model.load(path).trained_on.values()) == 8908
+
+
+def test_compiled_numpy_and_pytorch_forms_agree(pixels):
+    dense, cpu = registry.shipped("dense"), torch.device("cpu")
+    known, names, batch = dense.known(0.25), network.shapes(0), np.stack([pixels[::-1], pixels], 1)
+    members = [trainable({n: dense.model.weights[f"{m}.{n}"] for n in names}, cpu) for m in range(len(dense.members))]
+    trained = [
+        training.forward(TorchOps(cpu), own, "dense", batch, known.repeat(2, 0))[1].softmax(0) for own in members
+    ]
+    plain = dense.in_common_space(pixels, known)
+    assert dense.in_common_space(pixels, known, compiled=True) == pytest.approx(plain, abs=1e-4)
+    assert torch.stack(trained).mean(0).detach().numpy() == pytest.approx(plain, abs=1e-4)
+
+
+def test_a_flat_colour_is_counted_at_its_chroma():
+    colour, counter = np.float32([0.5, 0.4, 0.2]), CompiledCounter()
+    evidence = gather(counter, np.tile(colour[:, None, None, None], (1, 1, 64, 64)))
+    counts = counter.splat(np.ones((network.CHANNELS, 4096), np.float32), evidence, network.CHANNELS)[:, :, 0, 0]
+    assert counts.sum() == pytest.approx(4096, rel=1e-3)
+    centre = [
+        counts.sum(1 - axis) @ ((np.arange(size) + size // 2) % size - size // 2) for axis, size in enumerate(BINS)
+    ]
+    assert np.multiply(centre, STEP) / 4096 == pytest.approx(to_chroma(colour), abs=2e-3)
+
+
+def test_the_histogram_gradient_is_its_adjoint(pixels):
+    rng, counter = np.random.default_rng(0), CompiledCounter()
+    evidence = gather(counter, np.stack([pixels, pixels**4], 1), 2)
+    weights = rng.random((network.CHANNELS, 2 * 4096), np.float32)
+    counts = counter.splat(weights, evidence, network.CHANNELS)
+    gradient = rng.random(counts.shape, np.float32)
+    back = splat_gradient(gradient, evidence.places, evidence.usable)
+    assert (counts * gradient).sum(dtype=float) == pytest.approx((weights * back).sum(dtype=float), rel=1e-5)
+
+
+def test_multi_hypothesis_is_the_papers_network(pixels):
+    weights = registry.shipped("multi-hypothesis").model.weights
+    candidates = weights["candidates"][::6]
+    scores = multi_hypothesis.likelihood(NUMPY, weights, pixels, candidates, 20, int((pixels[1] > 0).sum()))
+    ours = NUMPY.softmax(scores) @ (candidates / np.linalg.norm(candidates, axis=1, keepdims=True))
+    assert angle(ours, references.multi_hypothesis(weights, pixels, candidates)) < 0.01
+    assert sum(weights[name].size for name in multi_hypothesis.SHAPES) == 24641
+
+
+@pytest.mark.parametrize("colour", [(0.6, 0.1, 0.05), (0.3, 0.5, 0.2), (0.05, 0.2, 0.6)])
+def test_a_flat_picture_stays_near_the_prior_with_a_wide_radius(colour, camera):
+    light = greycard.estimate(np.full((50, 50, 3), colour), camera=camera)
+    assert angle(light, camera.matrix_daylight) < 9
+    assert light.radius > 8
+
+
+@pytest.mark.parametrize("colour", [(255, 0, 0), (200, 30, 30), (40, 140, 50)])
+def test_a_flat_photo_keeps_its_colour(colour):
+    pixels = np.full((50, 50, 3), colour, np.uint8)
+    assert np.abs(greycard.correct(pixels).astype(int) - pixels).max() < 20
+
+
+def test_blind_mode_handles_data_that_was_scaled_already(linear, warm, camera):
+    daylight = camera.matrix_daylight
+    blind = greycard.estimate(linear / daylight / 2, encoding="linear")
+    assert angle(blind, warm / daylight) < 4
+    assert blind.radius > greycard.estimate(linear, camera=camera).radius
+
+
+def test_readers_and_thumbnails_give_the_same_answers(data):
+    files, thumbnails = read_dataset(data / "labelled-png"), read_dataset(data / "thumbnails" / "tau-sony-imx135")
+    rows = {name: index for index, name in enumerate(thumbnails.names)}
+    pairs = [(files.image(i), thumbnails.image(rows[name.removesuffix(".png")])) for i, name in enumerate(files.names)]
+    assert np.mean([angle(*map(greycard.estimate, pair)) for pair in pairs]) < 1

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from make_synthetic_raw import light_of, sensor_data
+from support import angle
+
+import greycard
+
+WHITE = sensor_data(np.ones(3), 240, 420).clip(0, 0.9)
+
+
+def frame(step, kelvin, *, flipped=False):
+    scene = WHITE[::-1, ::-1] if flipped else WHITE
+    return np.random.default_rng(step).poisson(scene[20:200, step : step + 260] * light_of(kelvin) * 4000) / 4000
+
+
+def moves(lights):
+    return np.array(list(map(angle, lights[1:], lights)))
+
+
+def test_steady_under_one_light_while_an_object_passes(camera):
+    tracker, frames = greycard.Tracker(camera=camera), [frame(step, 4000) for step in range(80)]
+    for step in range(50, 70):
+        frames[step][30:150, max(18 * (step - 55), 0) : 18 * (step - 50)] = (0.5, 0.45, 0.05)
+    lights = [tracker.update(pixels) for pixels in frames]
+    assert moves(lights)[10:].mean() < 0.05
+    assert max(angle(light, lights[49]) for light in lights[50:]) < 1
+
+
+@pytest.mark.parametrize("method", ["auto", "grey-world", "cocoa-video"])
+@pytest.mark.parametrize(("cut", "allowed"), [(True, 3), (False, 15)])
+def test_a_new_light_is_followed(camera, method, cut, allowed):
+    tracker = greycard.Tracker(camera=camera, method=method)
+    for step in range(30):
+        before = tracker.update(frame(step, 6500))
+    after = [frame(30 + step, 3000, flipped=cut) for step in range(allowed)]
+    fresh = greycard.Tracker(camera=camera, method=method)
+    light, unbiased = ([own.update(pixels) for pixels in after][-1] for own in (tracker, fresh))
+    assert angle(light, unbiased) < 1 < 5 < angle(light, before)
+
+
+def test_black_frames_hold_the_light_and_a_new_size_is_fine(photo):
+    tracker = greycard.Tracker()
+    assert tracker.update(0 * photo).illuminant == (1, 1, 1)
+    light, held = tracker.update(photo), tracker.update(0 * photo)
+    assert (held.illuminant, held.status) == (light.illuminant, "no-evidence")
+    assert np.array_equal(greycard.correct(photo, held), greycard.correct(photo, light))
+    assert angle(tracker.update(photo.repeat(2, 0).repeat(2, 1)), light) < 1
