@@ -5,6 +5,8 @@ from support import angle
 
 import greycard
 from greycard.colour.spaces import ENCODINGS
+from greycard.kernels.correction import POLYNOMIAL
+from greycard.render.balance import curve_code
 
 CAST = np.array([1.35, 1, 0.6])
 
@@ -92,3 +94,13 @@ def test_an_input_is_never_the_output(tmp_path, dng):
         greycard.correct(dng, output=tmp_path / "a.jpg")
     with pytest.raises(greycard.OutputError, match="input"):
         greycard.correct(tmp_path / "a.jpg", output=tmp_path / "link.jpg", overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["srgb", "bt709", "adobe-rgb"])
+def test_the_quick_8_bit_path_is_as_good_as_floats(name):
+    pixels = np.random.default_rng(0).integers(256, size=(1000, 1100, 3), dtype=np.uint8)
+    exact = 255 * greycard.correct(pixels / 255, CAST, encoding=name)
+    errors = np.abs(greycard.correct(pixels, CAST, encoding=name) - exact)
+    assert errors.mean() < 0.3
+    assert np.percentile(errors, 99) < 0.8
+    assert curve_code(ENCODINGS[name].curve, eight_bit=True).kind == POLYNOMIAL

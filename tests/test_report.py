@@ -10,14 +10,15 @@ from support import load, program, records, save
 import greycard
 
 NAME = '=<img src=x onerror=alert(1)>, "é" $x^$.png'
-FLAGS = "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+FLAGS = "headless no-sandbox disable-gpu disable-quic no-first-run disable-dev-shm-usage window-size=1200,900"
+OFFLINE = "disable-background-networking disable-component-update disable-sync"
 
 
 @pytest.fixture
 def browser(tmp_path):
     options = webdriver.ChromeOptions()
     options.binary_location = program("chromium")
-    for flag in (*FLAGS.split(), "disable-dev-shm-usage", "window-size=1200,900"):
+    for flag in f"{FLAGS} {OFFLINE}".split():
         options.add_argument(f"--{flag}")
     options.add_experimental_option("prefs", {"download.default_directory": str(tmp_path)})
     with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:

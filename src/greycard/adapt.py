@@ -8,12 +8,13 @@ import numpy as np
 
 from greycard.camera import Camera
 from greycard.colour import spectra
-from greycard.colour.angles import from_chroma, to_chroma, unit
+from greycard.colour.angles import from_chroma, to_chroma
 from greycard.errors import InputError
 from greycard.estimators import candidates
 from greycard.estimators.base import require_sensor_data
 from greycard.estimators.common_space import MATRIX_DOUBT, Frame, daylight_of_labels, frames, spread_of
 from greycard.estimators.dense.estimator import Dense
+from greycard.estimators.ops import NUMPY
 from greycard.estimators.sampling import sample
 from greycard.files.sensor import read_spectra
 from greycard.image import Image
@@ -115,7 +116,7 @@ def from_labelled(shots: Shots, lights: Array, model: Dense, progress: Progress 
         for index, own in enumerate(tried):
             near = np.exp(-0.5 * (((labels[which] - own)[:, None] - model.grid.chroma) ** 2).sum(2) / 0.03**2)
             scores[index] += np.log((shots.posteriors(model, own, MATRIX_DOUBT, which) * near).sum(1) + 1e-3).sum()
-        daylight = unit(np.exp(scores - scores.max())) ** 2 @ tried
+        daylight = NUMPY.softmax(2 * scores) @ tried
         progress("adapting", turn, 2)
     camera = _fitted(shots, daylight, doubt)
     return (

@@ -16,6 +16,7 @@ from greycard.types import Array
 MAX_PIXELS = 250_000_000
 CLIPPED = 0.98
 """From this share of the white level upwards, a value counts as clipped."""
+_UNKNOWN = Camera()
 
 
 def check_size(width: int, height: int) -> None:
@@ -25,7 +26,7 @@ def check_size(width: int, height: int) -> None:
 
 def _level(name: str, value: ArrayLike) -> Array:
     try:
-        level = np.broadcast_to(np.asarray(value, np.float32), (3,))
+        level = np.full(3, value, np.float32)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be one number, or three for r, g and b") from None
     if not np.isfinite(level).all():
@@ -53,6 +54,8 @@ class Image:
     """An array and its meaning. The array is neither copied nor changed.
 
     `encoding` ends up as None for a sensor's own linear RGB. `as_shot` is the light that the camera itself chose.
+    An image `from_file` is estimated in NumPy alone: loading the compiler takes longer than decoding a raw file, and
+    would save it only a millisecond or two.
     """
 
     def __init__(
@@ -76,7 +79,7 @@ class Image:
                 f"give a camera, or an encoding: {spaces.CHOICES}"
             )
         self.encoding = spaces.named(encoding or ("srgb" if camera is None else "linear"))
-        self.camera = camera if camera is not None and self.encoding is None else Camera()
+        self.camera = camera if camera is not None and self.encoding is None else _UNKNOWN
         if str(channels).lower() not in ("rgb", "bgr", "rgba", "bgra"):
             raise InputError(f"channels must be 'rgb' or 'bgr', got {channels!r}")
         self.bgr = channels.lower().startswith("bgr")

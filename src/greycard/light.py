@@ -22,8 +22,8 @@ FAINTEST = 1e-3
 
 def as_light(rgb: ArrayLike) -> RGB:
     """A computed light as (r, 1, b). One outside the gamut is brought to its edge."""
-    values = np.asarray(rgb, np.float64)
-    r, g, b = np.maximum(values, values.max() * FAINTEST).tolist()
+    values = np.asarray(rgb, np.float64).tolist()
+    r, g, b = (max(value, max(values) * FAINTEST) for value in values)
     return r / g, 1.0, b / g
 
 

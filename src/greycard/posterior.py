@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from greycard.colour.angles import recovery_error, to_chroma, unit
+from greycard.colour.angles import to_chroma, unit
 from greycard.types import Array
 
 COVERAGE = 0.9
@@ -20,41 +20,45 @@ _CELL = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """N candidate `lights` in the image's RGB, and their `probabilities`, which sum to 1."""
+    """N candidate `lights`, of unit length in the image's RGB, and their `probabilities`, which sum to 1."""
 
     lights: Array
     probabilities: Array
 
+    def _angles(self, centre: Array) -> Array:
+        return np.asarray(np.degrees(np.arccos(np.minimum(self.lights @ unit(centre), 1))))
+
     def radius(self, centre: Array) -> float:
         """The angle around `centre` that holds 90% of the probability."""
-        angles = np.hypot(recovery_error(self.lights, centre), _CELL)
+        angles = np.hypot(self._angles(centre), _CELL)
         order = np.argsort(angles)
         mass = self.probabilities[order]
         return float(np.interp(COVERAGE, np.cumsum(mass) - mass / 2, angles[order]))
 
     def alternatives(self, centre: Array) -> list[tuple[Array, float]]:
         """Up to three lights, each at the heart of the most probability that nothing before it accounts for."""
-        far = recovery_error(self.lights, centre)
+        far = self._angles(centre)
         live = np.flatnonzero((far > REACH) & (self.probabilities > 2e-4))
-        lights, mass, allowed = unit(self.lights[live]), self.probabilities[live], far[live] >= APART
-        cosines = lights @ lights.T
-        near = cosines >= np.cos(np.radians(REACH))
+        if self.probabilities[live].sum() < LEAST_PROBABILITY:
+            return []
+        lights, mass, allowed = self.lights[live], self.probabilities[live], far[live] >= APART
+        near, apart = lights @ lights.T >= np.cos(np.radians(REACH)), np.cos(np.radians(APART))
         found: list[tuple[Array, float]] = []
         while len(found) < 3 and allowed.any():
             held = np.where(allowed, near @ mass, 0)
             best = int(held.argmax())
             if held[best] < LEAST_PROBABILITY:
                 break
-            mean = (near[best] * mass) @ lights
-            taken = [centre, *(light for light, _ in found)]
-            light = mean if recovery_error(taken, mean).min() >= APART else lights[best]
+            mean = unit((near[best] * mass) @ lights)
+            taken = [unit(centre), *(light for light, _ in found)]
+            light = mean if all(other @ mean <= apart for other in taken) else lights[best]
             found.append((light, float(held[best])))
             mass = mass * ~near[best]
-            allowed &= recovery_error(lights, light) >= APART
+            allowed &= lights @ light <= apart
         return sorted(found, key=lambda pair: -pair[1])
 
     def mean(self) -> Array:
-        return np.asarray(self.probabilities @ unit(self.lights))
+        return np.asarray(self.probabilities @ self.lights)
 
 
 def joint(posteriors: Sequence[Posterior]) -> Posterior:

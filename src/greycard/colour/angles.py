@@ -10,12 +10,13 @@ CHROMA_AXES = np.array([[1, 0, -1], [1, -2, 1]]) / np.sqrt([[2], [6]])
 
 DEGREES_PER_CHROMA = float(np.degrees(1 / np.sqrt(3)))
 """The angle that one unit of chroma spans near grey."""
+_ONES = np.ones(3)  # Summing three channels as a product is several times quicker than as a reduction.
 
 
 def unit(rgb: ArrayLike) -> Array:
     """Scale to unit length."""
     rgb = np.asarray(rgb, np.float64)
-    scaled: Array = rgb / np.sqrt((rgb * rgb).sum(-1, keepdims=True))
+    scaled: Array = rgb / np.sqrt((rgb * rgb) @ _ONES)[..., None]
     return scaled
 
 
@@ -28,7 +29,7 @@ def green_normalised(rgb: ArrayLike) -> Array:
 def recovery_error(estimate: ArrayLike, truth: ArrayLike) -> Array:
     """The angle in degrees between two lights. The chord keeps precision near zero, where arccos loses it."""
     chord = unit(estimate) - unit(truth)
-    degrees: Array = np.degrees(2 * np.arcsin(np.minimum(np.sqrt((chord * chord).sum(-1)) / 2, 1)))
+    degrees: Array = np.degrees(2 * np.arcsin(np.minimum(np.sqrt((chord * chord) @ _ONES) / 2, 1)))
     return degrees
 
 

@@ -57,8 +57,8 @@ class Ops:
         return [x[(*[slice(None)] * axis, index)] for index in range(count)]
 
     def take(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
-        """Indices are whole-numbered floats, like every other value."""
-        return x.take(indices.astype(np.intp), axis)
+        """Indices that are computed are whole-numbered floats, like every other value."""
+        return x.take(indices.astype(np.intp, copy=False), axis)
 
     def search(self, rising: Tensor, values: Tensor) -> Tensor:
         """How many of `rising` lie below each of `values`."""

@@ -1,5 +1,7 @@
 """The 64 x 64 sample of an image that the learned methods see, in training and in use alike."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from greycard.colour.sensors import AVERAGE_SENSOR, white_preserving
@@ -18,11 +20,13 @@ The training thumbnails were point-sampled, and a wider average would look smoot
 """
 
 
+@lru_cache(16)
 def to_sensor_like(encoding: Encoding) -> Array:
     """From a picture's linear RGB to an average sensor's, where a wrong balance is again a gain on each channel."""
     return white_preserving(AVERAGE_SENSOR @ encoding.to_xyz)
 
 
+@lru_cache(16)
 def _taps(size: int) -> Array:
     return np.asarray((TAPS[0] * size + TAPS[1]).astype(np.intp).clip(0, size - 1))
 
@@ -52,11 +56,8 @@ def _within_mask(image: Image) -> tuple[Array, Array | None]:
     return image.pixels[box], image.mask[box]
 
 
-def sample(image: Image) -> Array | None:
-    """3 x 64 x 64 linear float32, 0 where unusable; None without evidence. A photo comes in `to_sensor_like` RGB."""
-    pixels, mask = _within_mask(image)
-    if pixels.shape[0] * pixels.shape[1] < MIN_PIXELS:
-        return None
+def _pooled(image: Image, pixels: Array, mask: Array | None) -> tuple[Array, bool]:
+    """The sample in the image's own linear RGB, and whether anything in it is coloured."""
     rows, columns = _taps(pixels.shape[0]), _taps(pixels.shape[1])
     taps = np.moveaxis(image.to_rgb(pixels[rows].take(columns, 1)), -1, 0)
     with np.errstate(all="ignore"):
@@ -76,14 +77,42 @@ def sample(image: Image) -> Array | None:
         weight = below_peak(NUMPY, values, usable.astype(np.float32), unclipped)
     else:
         weight = (usable & unclipped).astype(np.float32)
-        linear = image.encoding.curve.decode(values).astype(np.float32).reshape(3, -1)
-        values = (to_sensor_like(image.encoding).astype(np.float32) @ linear).reshape(values.shape)
+        values = image.encoding.curve.decode(values).astype(np.float32)
     coloured = (stored[0] != stored[1]) | (stored[2] != stored[1])
-    if not (coloured & (weight > 0)).any():
+    return pool_taps(NUMPY, values, weight), bool((coloured & (weight > 0)).any())
+
+
+@lru_cache(8)
+def _decoding(encoding: Encoding | None, top: int) -> Array:
+    return (np.zeros(0) if encoding is None else encoding.curve.decode(np.arange(top + 1) / top)).astype(np.float32)
+
+
+def _compiles(image: Image) -> bool:
+    if image.from_file or image.mask is not None or image.pixels.dtype not in (np.uint8, np.uint16):
+        return False
+    return image.encoding is None or not (image.black.any() or (image.white != np.iinfo(image.pixels.dtype).max).any())
+
+
+def _pooled_compiled(image: Image) -> tuple[Array, bool]:
+    from greycard.kernels import sampling as kernels
+
+    rgb, table = image.rgb, _decoding(image.encoding, np.iinfo(image.pixels.dtype).max)
+    levels = image.black.copy(), image.white - image.black
+    planes = kernels.taps(rgb, _taps(rgb.shape[0]), _taps(rgb.shape[1]), *levels, table, CLIPPED)
+    if image.encoding is None:
+        kernels.drop_peak(planes, CLIPPED)
+    return kernels.pool(planes)
+
+
+def sample(image: Image) -> Array | None:
+    """3 x 64 x 64 linear float32, 0 where unusable; None without evidence. A photo comes in `to_sensor_like` RGB."""
+    pixels, mask = _within_mask(image)
+    if pixels.shape[0] * pixels.shape[1] < MIN_PIXELS:
         return None
-    pooled: Array = pool_taps(NUMPY, values, weight)
+    pooled, coloured = _pooled_compiled(image) if _compiles(image) else _pooled(image, pixels, mask)
     if image.encoding is not None:
+        pooled = (to_sensor_like(image.encoding).astype(np.float32) @ pooled.reshape(3, -1)).reshape(pooled.shape)
         pooled *= pooled.min(0) > 0
-    if np.count_nonzero(pooled[1]) < MIN_PIXELS:
+    if not coloured or np.count_nonzero(pooled[1] > 0) < MIN_PIXELS:
         return None
     return np.asarray(pooled / pooled.max())

@@ -78,7 +78,7 @@ class _Export:
         graph, like, counter = self.graph, self.like, Counter(self.graph)
         if like.encoding is not None:
             mass = probabilities(counter, model.members, self.sample, model.known(0))
-            light = centre(graph, graph.constant(model.grid.lights), mass, model.softness)
+            light = centre(graph, model.grid.lights, mass, model.softness)
             return graph.clip(light @ np.linalg.inv(sampling.to_sensor_like(like.encoding)).T, FAINTEST)
         own = model.own_frame(like)
         if frame := own or common_space.known_frame(like):
@@ -93,7 +93,7 @@ class _Export:
             for daylight, known, share in guesses
         ]
         lights = unit(np.concatenate([model.grid.lights * daylight for daylight, _, _ in guesses]))
-        return centre(graph, graph.constant(lights), graph.concat(masses, 0), model.softness)
+        return centre(graph, lights, graph.concat(masses, 0), model.softness)
 
     def multi_hypothesis(self, model: multi_hypothesis.MultiHypothesis) -> Tensor:
         if (own := model.own_candidates(self.like)) is not None:

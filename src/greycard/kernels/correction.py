@@ -18,7 +18,7 @@ STRAIGHT, POLYNOMIAL, TABLE = 0, 1, 2
 class CurveCode(NamedTuple):
     """For TABLE, `decode` is sampled evenly in signal, and `encode` evenly in the fourth root of linear light.
 
-    For POLYNOMIAL each holds six coefficients, highest first, then where the straight toe ends and its slope.
+    For POLYNOMIAL each holds five coefficients, highest first, then where the straight toe ends and its slope.
     `decode` gives the square root of linear light, and `encode` takes it.
     """
 
@@ -37,10 +37,10 @@ def _look_up(table: Array, at: np.float32) -> np.float32:
 @kernel
 def _decode(values: Array, curve: CurveCode) -> None:
     if curve.kind == POLYNOMIAL:
-        a, b, c, d, e, f, knee, slope = curve.decode
+        a, b, c, d, e, knee, slope = curve.decode
         for i in range(len(values)):
             v = values[i]
-            root = ((((a * v + b) * v + c) * v + d) * v + e) * v + f
+            root = (((a * v + b) * v + c) * v + d) * v + e
             values[i] = v * slope if v < knee else root * root
     elif curve.kind == TABLE:
         table = curve.decode
@@ -51,11 +51,11 @@ def _decode(values: Array, curve: CurveCode) -> None:
 @kernel
 def _encode(values: Array, curve: CurveCode) -> None:
     if curve.kind == POLYNOMIAL:
-        a, b, c, d, e, f, knee, slope = curve.encode
+        a, b, c, d, e, knee, slope = curve.encode
         for i in range(len(values)):
             v = values[i]
             s = np.sqrt(abs(v))
-            values[i] = v * slope if v < knee else ((((a * s + b) * s + c) * s + d) * s + e) * s + f
+            values[i] = v * slope if v < knee else (((a * s + b) * s + c) * s + d) * s + e
     elif curve.kind == TABLE:
         table = curve.encode
         for i in range(len(values)):
@@ -88,12 +88,15 @@ def _adapt(values: Array, matrix: Array, shoulder: Array) -> None:
     red, green, blue = values[:n], values[n : 2 * n], values[2 * n :]
     m00, m01, m02, m10, m11, m12, m20, m21, m22 = matrix
     start, steepness = shoulder
-    bounded = steepness > 0
+    bounded, bright = steepness > 0, False
+    for i in range(len(values)):
+        bright |= values[i] > start
     for x in range(n):
         r, g, b = red[x], green[x], blue[x]
         u, v, w = m00 * r + m01 * g + m02 * b, m10 * r + m11 * g + m12 * b, m20 * r + m21 * g + m22 * b
         if bounded:
             u, v, w = _unit(u), _unit(v), _unit(w)
+        if bounded & bright:
             kr, kg, kb = _unit((r - start) * steepness), _unit((g - start) * steepness), _unit((b - start) * steepness)
             middle, white = _high(_low(u, v), _low(_high(u, v), w)), _low(kr, _low(kg, kb))
             u += kr * _high(_low(middle, r) - u, f32(0))

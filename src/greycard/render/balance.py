@@ -12,6 +12,7 @@ from greycard.colour.temperature import D65
 from greycard.image import CLIPPED, Image
 from greycard.kernels import correction
 from greycard.kernels.correction import CurveCode
+from greycard.kernels.jit import over_rows
 from greycard.types import Array
 
 if TYPE_CHECKING:
@@ -25,12 +26,13 @@ _STRIP_PIXELS = 2**18
 
 
 def _polynomials(curve: curves.Power) -> CurveCode | None:
-    """None unless both directions are right to a fifth of an 8-bit step."""
-    signal = np.linspace(curve.knee, 1, 512)
+    """None unless right to an 8-bit step each way, and a fifth of one there and back. Denser ends even the error."""
+    signal = curve.knee + (1 - curve.knee) * np.sin(np.linspace(0, np.pi / 2, 512)) ** 2
     root = np.sqrt(curve.decode(signal))
-    decode, encode = np.polyfit(signal, root, 5), np.polyfit(root, signal, 5)
+    decode, encode = np.polyfit(signal, root, 4), np.polyfit(root, signal, 4)
     errors = [curve.encode(np.polyval(decode, signal) ** 2) - signal, np.polyval(encode, root) - signal]
-    if np.abs(errors).max() > 0.2 / 255:
+    round_trip = np.polyval(encode, np.polyval(decode, signal)) - signal
+    if np.abs(errors).max() > 1 / 255 or np.abs(round_trip).max() > 0.2 / 255:
         return None
     return CurveCode(
         correction.POLYNOMIAL,
@@ -63,7 +65,8 @@ def _run(rgb: Array, image: Image, curve: CurveCode, matrix: Array, shoulder: Ar
     black, span = image.black[order].copy(), (image.white - image.black)[order].copy()
     rounding = np.float32(0 if rows.dtype.kind == "f" else 0.5)
     weights = matrix[order, order].astype(np.float32).ravel()
-    correction.correct_rgb(rows, out, black, span, rounding, curve, weights, shoulder)
+    settings = black, span, rounding, curve, weights, shoulder
+    over_rows(lambda part: correction.correct_rgb(rows[part], out[part], *settings), *rgb.shape[:2])
     return out.reshape(rgb.shape)
 
 

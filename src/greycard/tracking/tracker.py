@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from greycard.api import as_image, reading_of
 from greycard.camera import Camera
 from greycard.colour import spaces
-from greycard.colour.angles import from_chroma, to_chroma
+from greycard.colour.angles import DEGREES_PER_CHROMA, from_chroma, to_chroma
 from greycard.errors import InputError
 from greycard.estimators import registry
 from greycard.estimators.base import Belief, Estimator, SequenceEstimator, conclude
@@ -20,7 +20,7 @@ from greycard.image import Image
 from greycard.light import Estimate, as_light
 from greycard.posterior import Posterior
 from greycard.tracking.change import Glimpse, light_shift
-from greycard.tracking.filter import Filter, Observation
+from greycard.tracking.filter import OUTLIER, Filter, Observation
 from greycard.types import Array, FilePath
 
 _USUAL_RADIUS = 4.0
@@ -37,7 +37,7 @@ def light_at(chroma: Array, image: Image) -> Array:
 
 
 class Observer:
-    """Turns each frame into an `Observation`. A sequence model's memory starts afresh at each cut."""
+    """Turns each frame into an `Observation`. A sequence model's memory starts afresh at a cut or a new light."""
 
     def __init__(self, estimator: Estimator) -> None:
         self.estimator = estimator
@@ -51,7 +51,8 @@ class Observer:
         glimpse = None if pixels is None else Glimpse.of(pixels)
         shift = light_shift(self._last, glimpse) if self._last and glimpse else None
         if glimpse:
-            if shift is None and self._was_matched and isinstance(self.estimator, SequenceEstimator):
+            changed = self._was_matched if shift is None else np.hypot(*shift) * DEGREES_PER_CHROMA > OUTLIER
+            if changed and isinstance(self.estimator, SequenceEstimator):
                 self._running = self.estimator.stream()
             self._last, self._was_matched = glimpse, shift is not None
         estimator = self._running

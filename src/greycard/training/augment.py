@@ -13,10 +13,12 @@ from greycard.kernels.augment import paint
 from greycard.training.samples import Samples, shares
 from greycard.types import Array
 
-MIXED = 0.4
+MIXED = 0.3
 """The share of images that are part one scene and part another, under one light."""
-RELIT = 0.5
-"""The share that are moved under another image's light."""
+RELIT = 0.2
+"""The share that are moved under another image's light, unless their camera is named: that unties scene and light."""
+TURNED = 0.25
+"""The share that are given any of the four ways up. The rest keep their sky on top."""
 FLAT = 0.015
 """The share that show one colour alone, and so say nothing about the light."""
 OWN = 0.5
@@ -46,7 +48,7 @@ def _plane(slope: Array, middle: float) -> Array:
 
 def _draw(source: Array, colour: Array, side: Array, out: Array, rng: np.random.Generator) -> None:
     """A random crop, turn and flip, at a random exposure with a gradient across it."""
-    turn = rng.integers(4) * np.pi / 2 + rng.normal() * 0.15
+    turn = (rng.random() < TURNED) * rng.integers(4) * np.pi / 2 + rng.normal() * 0.15
     scale = rng.uniform(0.6, 1.1) * np.exp(rng.normal(size=2) * 0.08) * (1, rng.choice((-1, 1)))
     linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * scale
     middle = _MIDDLE * (1 + rng.uniform(-1, 1, 2) * max(1 - abs(scale).mean(), 0))
@@ -87,7 +89,7 @@ def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, ow
     pixels = np.empty((size, 3, SIDE, SIDE), np.float32)
     for index, camera in enumerate(cameras[number] for number in which):
         row = int(rng.integers(len(camera)))
-        chroma[index] += camera.chroma[rng.integers(len(camera)) if rng.random() < RELIT else row]
+        chroma[index] += camera.chroma[rng.integers(len(camera)) if not named[index] and rng.random() < RELIT else row]
         _scene(camera, from_chroma(chroma[index]), 0.04 if named[index] else 0.1, pixels[index], rng, row)
         _degrade(pixels[index], rng)
     return Batch(pixels.swapaxes(0, 1), chroma, doubts, np.where(named, which, -1))

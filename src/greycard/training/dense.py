@@ -11,7 +11,7 @@ from greycard.colour.angles import from_chroma
 from greycard.estimators.dense import network
 from greycard.estimators.dense.compiled import CompiledCounter
 from greycard.estimators.dense.estimator import BLUEST, RENDERED, SENSOR
-from greycard.estimators.dense.evidence import Evidence, gather
+from greycard.estimators.dense.evidence import EVERY, Evidence, gather
 from greycard.estimators.dense.grid import grid
 from greycard.estimators.model_file import Model
 from greycard.kernels.evidence import splat_gradient
@@ -23,11 +23,12 @@ from greycard.types import Array, Progress, quiet
 
 STEPS = 4000
 BATCH = 32
+RATE = 1.5
 LABEL_WIDTH = 0.03
-EVERY, THIN_UNTIL = 3, 0.8
-"""For most of training, only one pixel in three is counted, which saves a third of each step."""
+THIN, THIN_UNTIL = 3, 0.8
+"""For most of training, only one pixel in three is counted, which is quicker."""
 SETTINGS: dict[str, dict[str, Any]] = {
-    SENSOR: {"members": 3, "softness": 0.05, "widening": 1.0},
+    SENSOR: {"members": 1, "softness": 0.1, "widening": 1.0},
     RENDERED: {"members": 1, "softness": 0.01, "widening": 1.0},
 }
 _COUNTER = CompiledCounter()
@@ -49,7 +50,7 @@ class _Splat(torch.autograd.Function):
 
 
 def forward(
-    ops: TorchOps, parameters: Parameters, method: str, pixels: Array, known: Array, every: int = 1
+    ops: TorchOps, parameters: Parameters, method: str, pixels: Array, known: Array, every: int = EVERY
 ) -> torch.Tensor:
     """B x CANDIDATES scores. The evidence is gathered by the very code that inference runs."""
     weights = network.expanded(
@@ -76,7 +77,9 @@ def _loss(method: str, cameras: Sequence[Samples], named: int) -> Loss:
             else augment.batch(cameras, BATCH, rng, own=named > 0)
         )
         known = np.column_stack([np.ones(BATCH), drawn.doubts, drawn.cameras[:, None] == np.arange(named)])
-        logs = forward(ops, parameters, method, drawn.pixels, known, EVERY if done < THIN_UNTIL else 1).log_softmax(1)
+        logs = forward(ops, parameters, method, drawn.pixels, known, THIN if done < THIN_UNTIL else EVERY).log_softmax(
+            1
+        )
         squares = ((places - exact.constant(drawn.chroma)[:, None]) ** 2).sum(2)
         entropy: torch.Tensor = -((-squares / (2 * LABEL_WIDTH**2)).softmax(1) * logs).sum(1)
         return (angle(logs.exp() @ lights, exact.constant(from_chroma(drawn.chroma))) + 0.5 * entropy).mean()
@@ -120,7 +123,7 @@ def train(
         def overall(task: str, done: int, total: int, member: int = member) -> None:
             progress(task, member * total + done, count * total)
 
-        own = replace(schedule, seed=schedule.seed + member, checkpoint=checkpoint)
+        own = replace(schedule, seed=schedule.seed + member, rate=RATE * schedule.rate, checkpoint=checkpoint)
         trained = optimise(_start(len(named), own.seed, init, member), loss, own, overall)
         weights |= {f"{member}.{name}": values for name, values in trained.items()}
     for checkpoint in filter(None, checkpoints):

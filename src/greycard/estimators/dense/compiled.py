@@ -11,7 +11,7 @@ class CompiledCounter(Counter):
     def __init__(self) -> None:
         super().__init__(NUMPY)
 
-    def neighbourhoods(self, pixels: Tensor) -> Tensor:
+    def neighbourhoods(self, pixels: Tensor, side: int) -> Tensor:
         return kernels.neighbourhoods(np.ascontiguousarray(pixels)).reshape(10, pixels.shape[1], -1)
 
     def splat(self, weights: Tensor, evidence: Evidence, channels: int) -> Tensor:

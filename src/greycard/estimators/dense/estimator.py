@@ -1,11 +1,12 @@
 """`dense` as an estimator: the ensemble's posterior, in the image's own RGB."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from greycard.colour.angles import unit
+from greycard.colour.spaces import Encoding
 from greycard.errors import EncodingError
 from greycard.estimators.base import Belief, require_sensor_data
 from greycard.estimators.common_space import Frame, frames
@@ -35,14 +36,21 @@ def probabilities(counter: Counter, members: Sequence[Weights], pixels: Tensor, 
     return total / len(members)
 
 
-def centre(ops: Ops, lights: Tensor, mass: Tensor, softness: float) -> Tensor:
+def centre(ops: Ops, lights: Array, mass: Tensor, softness: float) -> Tensor:
     """The light of least expected error, by Weiszfeld's iteration. Within `softness` radians it acts as a mean."""
-    light = mass @ lights
+    light, columns = mass @ lights, ops.constant(np.ascontiguousarray(lights.T))
     for _ in range(5):
-        offsets = lights - light
-        pull = mass / ops.sqrt((offsets * offsets) @ ops.constant(np.ones(3)) + softness**2)
+        offsets = columns - light[:, None]
+        pull = mass / ops.sqrt((offsets * offsets).sum(0) + softness**2)
         light = pull @ lights / pull.sum(0)
     return light
+
+
+@lru_cache(16)
+def _in_picture(encoding: Encoding) -> tuple[Array, Array]:
+    """The matrix that takes a row of the rendered model's RGB to a picture's, and the candidates there."""
+    matrix = np.linalg.inv(to_sensor_like(encoding)).T
+    return matrix, unit(np.maximum(grid(BLUEST[RENDERED]).lights @ matrix, FAINTEST))
 
 
 class Dense:
@@ -90,13 +98,11 @@ class Dense:
             )
         if pixels is None:
             return None
-        # Loading the compiler takes longer than decoding a raw file, and would save a file only a millisecond.
         compiled = not image.from_file
         if image.encoding is not None:
             mass = self.in_common_space(pixels, self.known(0), compiled=compiled)
-            to_picture = np.linalg.inv(to_sensor_like(image.encoding)).T
+            to_picture, lights = _in_picture(image.encoding)
             light = centre(NUMPY, self.grid.lights, mass, self.softness) @ to_picture
-            lights = unit(np.maximum(self.grid.lights @ to_picture, FAINTEST))
             return Belief(np.maximum(light, FAINTEST), Posterior(lights, mass), widening=self.widening)
         own = self.own_frame(image)
         guesses, masses = [own] if own else frames(image, pixels), []

@@ -1,5 +1,6 @@
 """What `dense` knows of each pixel, and the histograms that it counts them into."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +8,26 @@ import numpy as np
 from greycard.colour.angles import CHROMA_AXES
 from greycard.estimators.ops import Ops, Tensor
 from greycard.estimators.sampling import SIDE
+from greycard.types import Array
 
-PIXELS = SIDE * SIDE
+EVERY = 2
 BINS = (64, 40)
 STEP = (1 / 16, 1 / 20)
 """Histograms of chroma, along and across the locus. They wrap around, so that no colour falls outside."""
 KINDS = 2
 """Each pixel is counted at its own colour, and at the colour of its differences from its neighbours."""
-FEATURES = 12
+USUAL, SCALE = np.transpose([
+    (0, 0.6), (0, 2.5), (0, 6),  # Level and chroma, less the picture's means.
+    (0, 1.5), (0, 4),  # Chroma.
+    (-2.2, 0.8), (0, 3), (0, 5), (0.25, 4),  # The 3 x 3 deviation against the 3 x 3 mean, and how coloured that is.
+    (0, 2.5), (0.2, 4), (1, 3),  # Level against the 3 x 3 mean and the picture's maximum; usable neighbours.
+    (0, 1), (0, 4), (0, 8), (-1.2, 1), (0, 3), (0, 6),  # The pixel and the deviation against a 12 x 12 mean.
+    (0, 1.7), (0.75, 3.2),  # Height in the picture, and distance from its middle.
+])  # fmt: skip
+"""What each feature of a pixel usually is, and the factor that brings its spread near 1."""
+FEATURES = len(USUAL)
+_COARSE = SIDE // 4
+_FLAT = np.kron([[1, 0, 0], [0, 1, 0], [0, 1e-3, 1]], np.eye(3))
 
 # From the logs of a pixel, its neighbourhood's mean and its deviation, to the level and chroma of each.
 _AXES = np.kron(np.eye(3), np.vstack([np.full(3, 1 / 3), CHROMA_AXES]))
@@ -39,18 +52,18 @@ class Counter:
     def __init__(self, ops: Ops) -> None:
         self.ops = ops
 
-    def neighbourhoods(self, pixels: Tensor) -> Tensor:
-        """From 3 x B x 64 x 64 to 10 x B x N: the pixel, its 3 x 3 mean, its mean deviation, and the usable share."""
+    def neighbourhoods(self, pixels: Tensor, side: int) -> Tensor:
+        """From 3 x B x side x side to 10 x B x N: the pixel, its 3 x 3 mean and mean deviation, and the usable share."""
         ops = self.ops
-        centre = pixels.reshape(3, SIDE, SIDE)
+        centre = pixels.reshape(3, side, side)
         padded = ops.pad(centre)
         real = ops.to_float(padded[1:2] > 0)
         total, deviation, count = 0, 0, 0
         for y, x in np.ndindex(3, 3):
-            other, there = (planes[:, y : y + SIDE, x : x + SIDE] for planes in (padded, real))
+            other, there = (planes[:, y : y + side, x : x + side] for planes in (padded, real))
             total, deviation, count = total + other, deviation + abs(other - centre) * there, count + there
         share = 1 / ops.clip(count, 1)
-        return ops.concat([centre, total * share, deviation * share, count / 9], 0).reshape(10, 1, PIXELS)
+        return ops.concat([centre, total * share, deviation * share, count / 9], 0).reshape(10, 1, -1)
 
     def splat(self, weights: Tensor, evidence: Evidence, channels: int) -> Tensor:
         """Count channels x (B N) weights bilinearly into X x Y x B x channels, each kind into its own channels."""
@@ -72,34 +85,45 @@ class Counter:
         return [(at - size * self.ops.floor((at + 0.5) / size), weight) for at, weight in sides]
 
 
-def gather(counter: Counter, pixels: Tensor, batch: int = 1, every: int = 1) -> Evidence:
-    """From 3 x B x 64 x 64 common-space samples, keeping one pixel in `every`. Exposure changes none of it."""
-    ops = counter.ops
-    stack = counter.neighbourhoods(pixels)
-    stack = stack if every == 1 else np.ascontiguousarray(stack[:, :, ::every])
-    usable = ops.to_float(stack[1] > 0)
+@lru_cache
+def _layout(every: int) -> tuple[Array, Array, Array]:
+    """The pixels that are counted, in slanting lines; the coarse cell of each; and its height and distance from the middle."""
+    rows, columns = np.nonzero(np.indices((SIDE, SIDE)).sum(0) % every == 0)
+    y, x = (2 * (at + 0.5) / SIDE - 1 for at in (rows, columns))
+    return rows * SIDE + columns, rows // 4 * _COARSE + columns // 4, np.array([[y], [np.hypot(y, x)]], np.float32)
+
+
+def gather(counter: Counter, pixels: Tensor, batch: int = 1, every: int = EVERY) -> Evidence:
+    """From 3 x B x 64 x 64 common-space samples, counting one pixel in `every`. Exposure changes none of it."""
+    ops, (kept, cells, position) = counter.ops, _layout(every)
+    fine = counter.neighbourhoods(pixels, SIDE)
+    coarse = counter.neighbourhoods(fine[3:6].reshape(3, batch, SIDE, SIDE)[:, :, 1::4, 1::4], _COARSE)
+    fine = ops.take(fine, kept, 2)
+    usable = ops.to_float(fine[1] > 0)
     share = usable / ops.clip(usable.sum(1), 1)[:, None]
-    brightness = stack[0] + stack[1] + stack[2]
-    # The floor gives a flat area's deviation the colour of the area, and keeps black finite.
-    floor = 1e-4 * (brightness * share).sum(1)[:, None] + 1e-12
-    logs = ops.log(
-        ops.concat([stack[:6], stack[6:9] + 1e-3 * stack[3:6]], 0)
-        + floor * ops.constant(np.array([1] * 6 + [0.1] * 3))[:, None, None]
-    )
-    values = (ops.constant(_AXES) @ logs.reshape(9, -1)).reshape(9, batch, -1)
-    own, edge = values[:3], values[6:] - values[3:6]
-    relative = own - (own * share).sum(2)[:, :, None]
-    edge_level = values[6:7] - (values[6:7] * share).sum(2)[:, :, None]
+    brightness = fine[0] + fine[1] + fine[2]
+    floor = 3e-5 * (brightness * share).sum(1)[:, None] + 1e-12
+
+    def logs(planes: Tensor, count: int) -> Tensor:
+        """The level, x and y of each set of r, g, b. A flat area's deviation takes the colour of the area."""
+        planes = (ops.constant(_FLAT[-count:, -count:]) @ planes.reshape(count, -1)).reshape(count, batch, -1) + floor
+        return (ops.constant(_AXES[:count, :count]) @ ops.log(planes).reshape(count, -1)).reshape(count, batch, -1)
+
+    near, far = logs(fine[:9], 9), ops.take(logs(coarse[3:9], 6), cells, 2)
+    means = (near[:7] * share).sum(2)[:, :, None]
+    edge = near[7:] - near[4:6]
     features = [
-        relative * ops.constant(np.array([0.6, 2.5, 6]))[:, None, None],
-        own[1:] * ops.constant(np.array([1.5, 4]))[:, None, None],
-        (edge + ops.constant(np.array([2.2, 0, 0]))[:, None, None])
-        * ops.constant(np.array([0.8, 3, 5]))[:, None, None],
-        4 * ops.sqrt(edge[1:2] * edge[1:2] + edge[2:] * edge[2:]) - 1,
-        2.5 * (own[:1] - values[3:4]),
-        (4 * brightness / (ops.amax(brightness, 1)[:, None] + floor) - 0.7)[None],
-        3 - 3 * stack[9:],
+        near[:3] - means[:3],
+        near[1:3],
+        near[6:] - near[3:6],
+        ops.sqrt(edge[:1] * edge[:1] + edge[1:] * edge[1:]),
+        near[:1] - near[3:4],
+        (brightness / (ops.amax(brightness, 1)[:, None] + floor))[None],
+        fine[9:],
+        near[:3] - far[:3],
+        far[3:] - far[:3],
+        position * usable,
     ]
-    places = ops.concat([own[1:], values[7:]], 0) * ops.constant(1 / np.tile(STEP, KINDS))[:, None, None]
-    levels = ops.clip(ops.concat([relative[:1], edge_level], 0), -10, 10).reshape(KINDS, -1)
+    places = ops.concat([near[1:3], near[7:]], 0) * ops.constant(1 / np.array(STEP * KINDS))[:, None, None]
+    levels = ops.clip(near[::6] - means[::6], -10, 10).reshape(KINDS, -1)
     return Evidence(ops.concat(features, 0).reshape(FEATURES, -1), levels, places, usable)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from greycard.estimators.dense.evidence import BINS, FEATURES, KINDS, Evidence
+from greycard.estimators.dense.evidence import BINS, FEATURES, KINDS, SCALE, USUAL, Evidence
 from greycard.estimators.dense.grid import CANDIDATES, PLACES, SHAPES, WAVES, Grid
 from greycard.estimators.model_file import layer_shapes
 from greycard.estimators.ops import Ops, Tensor, Weights
@@ -19,8 +19,8 @@ WIDTH = 32
 def shapes(cameras: int) -> dict[str, tuple[int, ...]]:
     """What is known besides the picture is a row of: 1, the doubt about daylight, and a flag for each known camera."""
     layers = {
-        "pixel": (FEATURES, 16),
-        "trust": (16, CHANNELS),
+        "pixel": (FEATURES, WIDTH),
+        "trust": (WIDTH, CHANNELS),
         "first": (RESPONSES, WIDTH),
         "context": (2 * RESPONSES, WIDTH),
         "second": (WIDTH, WIDTH),
@@ -43,6 +43,8 @@ def expanded(ops: Ops, weights: Weights, grid: Grid) -> dict[str, Tensor]:
     bumps = ops.constant(grid.bumps)
     return {
         **weights,
+        "pixel.w": ops.constant(SCALE)[:, None] * weights["pixel.w"],
+        "pixel.b": weights["pixel.b"] - ops.constant(USUAL * SCALE) @ weights["pixel.w"],
         "trust.w": TRUST * weights["trust.w"],
         "spectra": ops.concat([ops.concat([real, imaginary], 2), ops.concat([-imaginary, real], 2)], 1),
         "places": (bumps @ weights["place"])[:, None],

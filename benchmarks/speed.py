@@ -1,0 +1,171 @@
+"""Speed, as ratios to peers in the same run. Both sides are allowed the same threads.
+
+python benchmarks/speed.py [arrays] [papers] [raw] [folder] [clip]
+"""
+
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import av
+import cv2
+import numpy as np
+import rawpy
+import references
+from common import COMMAND, DATA, race, run_chosen
+from threadpoolctl import threadpool_limits
+
+import greycard
+from greycard import video
+from greycard.batch.running import cores
+from greycard.colour.angles import recovery_error
+from greycard.estimators import cocoa, registry
+from greycard.estimators.sampling import sample
+from greycard.files.clip_writer import CRF, encoder_options
+from greycard.files.dataset import read_dataset
+from greycard.files.raw import Raw
+from greycard.files.source import Reading
+
+CR2 = DATA / "raw" / "canon-30d.CR2"
+DEVELOP = "import sys, rawpy; rawpy.imread(sys.argv[1]).postprocess(use_auto_wb=True)"
+LOOP = """
+import sys, pathlib, pyvips, rawpy
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    with rawpy.imread(str(path)) as raw:
+        image = pyvips.Image.new_from_array(raw.postprocess(use_auto_wb=True), interpretation="srgb")
+    image.jpegsave(f"{sys.argv[2]}/{path.stem}.jpg", Q=96, subsample_mode="off")
+"""
+
+
+def _call(*arguments):
+    return partial(subprocess.run, list(map(str, arguments)), check=True, capture_output=True)
+
+
+def _linear(size):
+    with Raw(CR2.read_bytes(), is_dng=False) as raw:
+        image = raw.preview(2000)
+    return cv2.resize(np.ascontiguousarray(image.pixels), size, interpolation=cv2.INTER_AREA).clip(0, 1), image.camera
+
+
+def _frame():
+    return cv2.resize(greycard.correct(CR2, temperature=7500), (1920, 1080), interpolation=cv2.INTER_AREA)
+
+
+@threadpool_limits.wrap(limits=1)
+def arrays():
+    for threads in sorted({1, cores()}):
+        print(f"with {threads} thread(s) each")
+        cv2.setNumThreads(threads)
+        with patch("greycard.kernels.jit.THREADS", threads):
+            _arrays()
+
+
+def _arrays():
+    (linear, camera), frame = _linear((1920, 1080)), _frame()
+    deep, tracker = (linear * 65535).astype(np.uint16), greycard.Tracker()
+    grey, learned = (
+        partial(make().balanceWhite, frame) for make in (cv2.xphoto.createGrayworldWB, cv2.xphoto.createLearningBasedWB)
+    )
+    race("estimate, 1080p uint16 / xphoto grey world", lambda: greycard.estimate(deep, camera=camera), grey, 1, 200)
+    race("the same, camera-blind", lambda: greycard.estimate(deep, encoding="linear"), grey, 1, 200)
+    race("correct, 1080p 8-bit / LearningBasedWB", lambda: greycard.correct(frame), learned, 0.5, 200)
+    race(
+        "Tracker and correct / LearningBasedWB",
+        lambda: greycard.correct(frame, tracker.update(frame)),
+        learned,
+        0.5,
+        200,
+    )
+
+
+@threadpool_limits.wrap(limits=1)
+def papers():
+    import torch
+
+    torch.set_num_threads(1)
+    linear, camera = _linear((256, 171))
+    cues = [cocoa.cue_of("cocoa-fast", name) for name in cocoa.default_inputs("cocoa-fast")]
+    ours = partial(greycard.estimate, linear, camera=camera, method="cocoa-fast")
+    race(
+        "cocoa-fast / its inputs in SciPy", ours, lambda: [references.grey_edge(linear, *cue) for cue in cues], 0.1, 100
+    )
+
+    weights = registry.shipped("multi-hypothesis").model.weights
+
+    def quick(image):
+        return greycard.estimate(image, method="multi-hypothesis").illuminant
+
+    def direct(image):
+        return references.multi_hypothesis(weights, sample(image), weights["candidates"] * image.camera.matrix_daylight)
+
+    dataset = read_dataset(DATA / "thumbnails" / "gehler-canon-5d")
+    dataset = dataset.subset(np.arange(0, len(dataset), 4))
+    race(
+        "multi-hypothesis / direct PyTorch",
+        partial(quick, dataset.image(0)),
+        partial(direct, dataset.image(0)),
+        0.1,
+        10,
+    )
+    lights = np.array([[way(image) for image in dataset.images()] for way in (quick, direct)])
+    difference = np.subtract(*recovery_error(lights, dataset.lights).mean(1))
+    print(f"  over {len(dataset)} images, the mean errors differ by {difference:+.3f} degree (limit 0.03)")
+
+
+def raw():
+    def unpack():
+        with rawpy.imread(str(CR2)) as opened:
+            opened.unpack()
+
+    race("estimate, CR2 / LibRaw's unpacking", partial(greycard.estimate, CR2), unpack, 1.25, 9)
+    race(
+        "greycard estimate / a rawpy script",
+        _call(*COMMAND, "estimate", CR2),
+        _call(sys.executable, "-c", DEVELOP, CR2),
+        1,
+        7,
+    )
+
+
+def folder():
+    with TemporaryDirectory() as raws, TemporaryDirectory() as out:
+        for index in range(16):
+            shutil.copyfile(CR2, Path(raws, f"{index}.CR2"))
+        ours, loop = (
+            _call(*COMMAND, "correct", raws, "-o", out, "--overwrite"),
+            _call(sys.executable, "-c", LOOP, raws, out),
+        )
+        race("16 raws / a rawpy loop", ours, loop, 0.65, 2)
+
+
+def _transcode(source, target):
+    with av.open(source) as reading, av.open(target, "w") as writing:
+        stream, out = reading.streams.video[0], writing.add_stream("libx264", 30, encoder_options("libx264", CRF))
+        out.width, out.height = stream.width, stream.height
+        stream.codec_context.thread_type = out.codec_context.thread_type = "AUTO"
+        for frame in reading.decode(stream):
+            frame.pict_type = av.video.frame.PictureType.NONE
+            writing.mux(out.encode(frame))
+        writing.mux(out.encode())
+
+
+def clip():
+    with TemporaryDirectory() as here:
+        still, source, target = (Path(here, name) for name in ("still.jpg", "in.mp4", "out.mp4"))
+        greycard.correct(CR2, temperature=7500, output=still)
+        pan = "crop=1920:1080:6*n:400+2*n,noise=alls=4:allf=t,format=yuv420p"
+        _call("ffmpeg", "-loop", 1, "-framerate", 30, "-i", still, "-vf", pan, "-frames:v", 120, "-crf", 20, source)()
+
+        def ours():
+            footage = video.open_footage(source, Reading())
+            video.write(footage, video.follow(footage), target, overwrite=True)
+
+        race("a 1080p clip / decoding and encoding it", ours, partial(_transcode, source, target), 1.25, 2)
+
+
+if __name__ == "__main__":
+    run_chosen({part.__name__: part for part in (arrays, papers, raw, folder, clip)})
