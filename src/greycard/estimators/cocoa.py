@@ -42,7 +42,7 @@ def cue_of(method: str, name: str) -> Cue | None:
 def shapes(method: str, inputs: int, members: int) -> dict[str, tuple[int, ...]]:
     if method == PLUS:
         layers = {
-            "first": (4 * inputs + 2, 128),
+            "first": (4 * inputs + 5, 128),
             "second": (128, 64),
             "vote": (64, 3),
             "pool": (128, 64),
@@ -81,20 +81,23 @@ def lstm(ops: Ops, weights: Weights, gates: Sequence[Tensor], present: Sequence[
 def _plus(ops: Ops, weights: Weights, x: Tensor, present: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Each frame casts a weighted vote in log-chroma, and features pooled over the burst adjust the result.
 
-    A frame is described by its inputs' offsets from their own mean and from the burst's, which no light changes.
+    A frame is described by its inputs' offsets from their own mean and from the burst's, which no light changes,
+    and by its place in the burst.
     """
     members, batch, length, inputs = shape
     axes = ops.constant(CHROMA_AXES)
     chroma = ops.log(x).reshape(members, batch, length, inputs, 3) @ ops.permute(axes, 1, 0)
     real = present.reshape(members, batch, length, 1)
     share = real / real.sum(2)[:, :, None]
+    ages = ops.constant(np.arange(length)[::-1, None]) * real
+    when = [ages / 4 - 1, 3 * ages / real.sum(2)[:, :, None] - 1.5, ops.exp(0 - ages)]
     own = chroma.mean(3)
     centre = (own * share).sum(2)[:, :, None]
     offsets = ops.concat([chroma - own[:, :, :, None], chroma - centre[:, :, :, None]], 4) * ops.constant(
         np.array([6, 14, 3, 7])
     )
     features = ops.concat(
-        [offsets.reshape(members, batch, length, 4 * inputs), own * ops.constant(np.array([2, 8]))], 3
+        [offsets.reshape(members, batch, length, 4 * inputs), own * ops.constant(np.array([2, 8])), *when], 3
     )
     hidden = ops.relu(ops.linear(features.reshape(members, batch * length, -1), weights, "first"))
     hidden = ops.relu(ops.linear(hidden, weights, "second"))

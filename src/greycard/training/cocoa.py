@@ -8,7 +8,7 @@ import torch
 
 from greycard.colour.angles import CHROMA_AXES
 from greycard.estimators import cocoa
-from greycard.estimators.ops import Tensor, Weights
+from greycard.estimators.ops import NUMPY, Ops, Tensor, Weights
 from greycard.files.inputs_table import InputsTable
 from greycard.training.torch_ops import TorchOps, angle, frozen, initial, trainable
 from greycard.types import Array, Progress, quiet
@@ -23,7 +23,9 @@ Network = Callable[[Weights, Tensor, Tensor], Tensor]
 class Recipe:
     """`shift` moves a burst and its label together along and across the locus; `noise` moves each input alone.
 
-    `trim` is the share of bursts that lose frames from the front, so that short sequences are learned too.
+    `trim` is the share of bursts that lose frames from the front, so that short sequences are learned too; `gaps`
+    is the share of single frames lost. `blend` mixes each burst with another, labels and all, by up to that much.
+    With `whiten`, the first layer is learned over decorrelated inputs, with that floor on their spread.
     """
 
     steps: int = 4000
@@ -32,20 +34,24 @@ class Recipe:
     shift: tuple[float, float] = (0.0, 0.0)
     noise: float = 0.0
     trim: float = 0.0
+    gaps: float = 0.0
+    blend: float = 0.0
+    whiten: float = 0.0
     members: int = 1
 
 
 def recipe_for(method: str, *, common_space: bool = False) -> Recipe:
-    """The paper's models see their data unchanged. One that must serve other cameras sees it moved about."""
+    """Chosen by cross-validation on the bursts outside the test split. For other cameras, lights move further."""
+    recipe = Recipe(steps=3000, rate=5e-3, shift=(0.02, 0.004), noise=0.01, blend=0.3, whiten=0.15)
     if method == cocoa.PLUS:
-        recipe = Recipe(steps=1500, shift=(0.05, 0.01), noise=0.01, trim=0.3, members=5)
-    else:
-        recipe = Recipe(steps=1500 if method in cocoa.VIDEO else 4000)
+        recipe = Recipe(
+            steps=2000, decay=5e-3, shift=(0.015, 0.003), noise=0.01, trim=0.1, gaps=0.3, blend=0.7, members=5
+        )
+    elif method in cocoa.VIDEO:
+        recipe = replace(recipe, steps=1000)
     if not common_space:
         return recipe
-    return replace(
-        recipe, steps=recipe.steps * (3 if method in cocoa.STILLS else 1), shift=(0.06, 0.025), noise=0.01, trim=0.3
-    )
+    return replace(recipe, steps=recipe.steps * (4 if method in cocoa.STILLS else 1), shift=(0.06, 0.025), trim=0.3)
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,10 @@ def _draw(rows: Sequence[Array], count: int, rng: np.random.Generator) -> Array:
 
 def _batch(table: InputsTable, rows: Array, recipe: Recipe, rng: np.random.Generator) -> list[torch.Tensor]:
     x, present, lights = table.estimates[rows], table.present[rows], table.lights[rows]
+    if recipe.blend:
+        share = rng.uniform(0, recipe.blend, rows.shape)[..., None]
+        x = x * (np.roll(x, 1, 1) / x) ** share[..., None, None]
+        lights = lights * (np.roll(lights, 1, 1) / lights) ** share
     if recipe.noise or any(recipe.shift):
         gain = np.exp((rng.normal(size=(*rows.shape, 2)) * recipe.shift) @ CHROMA_AXES)
         x = x * gain[:, :, None, None] * np.exp(recipe.noise * rng.standard_normal((*rows.shape, 1, *x.shape[3:])))
@@ -81,10 +91,13 @@ def _batch(table: InputsTable, rows: Array, recipe: Recipe, rng: np.random.Gener
         length = present.shape[-1]
         first = rng.integers(length, size=rows.shape) * (rng.random(rows.shape) < recipe.trim)
         present = present & (np.arange(length) >= first[..., None])
+    if recipe.gaps:
+        kept = present & (rng.random(present.shape) >= recipe.gaps)
+        present = np.where(kept.any(-1, keepdims=True), kept, present)
     return [torch.from_numpy(values.astype(np.float32)) for values in (x, present, lights)]
 
 
-def fit(
+def _fit(
     network: Network,
     start: dict[str, Array],
     table: InputsTable,
@@ -119,6 +132,31 @@ def fit(
     return best
 
 
+def fit(
+    network: Network,
+    start: dict[str, Array],
+    table: InputsTable,
+    runs: Sequence[Run],
+    recipe: Recipe,
+    rng: np.random.Generator,
+    progress: Progress = quiet,
+) -> dict[str, Array]:
+    """Train from random weights. The inputs all but agree, so without whitening their differences are learned last."""
+    if not recipe.whiten:
+        return _fit(network, start, table, runs, recipe, rng, progress)
+    rows = np.unique(np.concatenate([run.train for run in runs]))
+    x = table.estimates[rows][table.present[rows]].reshape(-1, 3 * len(table.inputs))
+    variances, axes = np.linalg.eigh(np.cov(x.T, bias=True))
+    middle, matrix = x.mean(0), 0.3 * axes / np.sqrt(variances + recipe.whiten**2)
+
+    def folded(weights: Weights, ops: Ops) -> dict[str, Tensor]:
+        first = ops.constant(matrix) @ weights["first.w"]
+        return {**weights, "first.w": first, "first.b": weights["first.b"] - ops.constant(middle[None]) @ first}
+
+    found = _fit(lambda w, x, present: network(folded(w, OPS), x, present), start, table, runs, recipe, rng, progress)
+    return folded(found, NUMPY)
+
+
 def train(
     method: str,
     table: InputsTable,
@@ -130,8 +168,10 @@ def train(
 ) -> dict[str, Array]:
     """One member for each run."""
     rng = np.random.default_rng(seed)
-    start = start or initial(cocoa.shapes(method, len(table.inputs), len(runs)), rng)
-    return fit(network_of(method), start, table, runs, recipe, rng, progress)
+    if start is not None:
+        return _fit(network_of(method), start, table, runs, recipe, rng, progress)
+    fresh = initial(cocoa.shapes(method, len(table.inputs), len(runs)), rng)
+    return fit(network_of(method), fresh, table, runs, recipe, rng, progress)
 
 
 def predict(network: Network, weights: dict[str, Array], table: InputsTable) -> Array:

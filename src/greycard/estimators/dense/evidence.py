@@ -53,7 +53,7 @@ class Counter:
         self.ops = ops
 
     def neighbourhoods(self, pixels: Tensor, side: int) -> Tensor:
-        """From 3 x B x side x side to 10 x B x N: the pixel, its 3 x 3 mean and mean deviation, and the usable share."""
+        """From 3 x B x side x side to 10 x B x N: the pixel, its 3 x 3 mean and deviation, and the usable share."""
         ops = self.ops
         centre = pixels.reshape(3, side, side)
         padded = ops.pad(centre)
@@ -87,7 +87,7 @@ class Counter:
 
 @lru_cache
 def _layout(every: int) -> tuple[Array, Array, Array]:
-    """The pixels that are counted, in slanting lines; the coarse cell of each; and its height and distance from the middle."""
+    """The pixels that are counted, in slanting lines; the coarse cell of each; and its place in the picture."""
     rows, columns = np.nonzero(np.indices((SIDE, SIDE)).sum(0) % every == 0)
     y, x = (2 * (at + 0.5) / SIDE - 1 for at in (rows, columns))
     return rows * SIDE + columns, rows // 4 * _COARSE + columns // 4, np.array([[y], [np.hypot(y, x)]], np.float32)

@@ -49,6 +49,7 @@ def held_out_lights(context: Context, name: str, table: InputsTable, seeds: int 
         )
     else:
         rng = np.random.default_rng(0)
+        recipe = replace(recipe, whiten=0) if name == "lstm-before" else recipe  # Its first layer sees no estimates.
         network, start = strategy(name, len(table.inputs), len(runs), rng)
         weights = training.fit(network, start, table, runs, recipe, rng, context.progress)
     return np.asarray(unit(training.predict(network, weights, table)).reshape(seeds, recipe.members, -1, 3).mean(1))

@@ -79,7 +79,7 @@ class CrossValidated:
         cls, context: Context, table: InputsTable, folds: Array, *, seeds: int = SEEDS, share: float = 1.0
     ) -> "CrossValidated":
         """`share` is the part of each training side that is used."""
-        steps = context.steps(round(4000 * max(share**0.5, 0.25)))
+        steps = context.steps(round(3000 * max(share**0.5, 0.25)))
         from greycard.training import cocoa as training
 
         index, runs = np.unique(folds, return_inverse=True)[1], []
