@@ -12,6 +12,7 @@ from support import angle, records, save, write_dataset
 import greycard
 from greycard.estimators.model_file import Model
 from greycard.files.dataset import read_dataset
+from greycard.files.estimates import SavedEstimates
 from greycard.files.inputs_table import read_inputs_table
 from greycard.files.sensor import read_matrix
 
@@ -45,6 +46,7 @@ def test_labels_as_people_save_them(tmp_path, rewrite):
         ("name,r,g,b,x_r,x_g,x_b\na,1,1,1,1,0,1", "row 2: .* zero"),
         ("name,r,g,b,x_r,x_g,x_b\n\na,nan,1,1,1,1,1", "row 3: column r: .* not finite"),
         ("name,r,g,b,x_r,x_g,x_b\na,1,1,1,1,1,1\na,1,1,1,1,1,1", "row 3: .* repeated from row 2"),
+        ("name,r,g,b,x_r,x_g,x_b\na,1,1,1,1,1,1\nTotal,1,1,1,1,1,1", "row 3: .* summary"),
         ("name,r,g,b,x_r,x_g,x_b\na,0,5,1,1,1,1,1", "row 2: 8 cells"),
     ],
 )
@@ -121,3 +123,13 @@ def test_a_damaged_or_mismatched_model_is_named(tmp_path, linear, camera):
     path.write_bytes(path.read_bytes()[:1000])
     with pytest.raises(greycard.ModelError, match="damaged"):
         greycard.estimate(linear, camera=camera, model=path)
+
+
+@pytest.mark.parametrize("kelvin", ["5857", '"5,857"', "5.857", "5\N{NO-BREAK SPACE}857", "5857.0"])
+@pytest.mark.parametrize(
+    ("encoding", "minus"), [("utf-8", "\N{MINUS SIGN}"), ("utf-8", "-"), ("cp1252", "-"), ("utf-16", "-")]
+)
+def test_estimates_as_spreadsheets_save_them(tmp_path, kelvin, encoding, minus):
+    (tmp_path / "a.csv").write_text(f"file,temperature,tint\nZoë.jpg,{kelvin},{minus}12\n", encoding)
+    row = SavedEstimates(tmp_path / "a.csv").find(Path("shoot/Zoë.jpg"))
+    assert (row.temperature, row.tint) == (5857, -12)

@@ -41,7 +41,8 @@ class Saved:
 
     @classmethod
     def of(cls, row: Row) -> "Saved":
-        kelvin, tint = (row.number(column) if row[column] else None for column in ("temperature", "tint"))
+        kelvin = row.kelvin("temperature") if row["temperature"] else None
+        tint = row.number("tint") if row["tint"] else None
         if not (has_light := bool(row["r"] or row["b"])) and kelvin is None:
             raise row.error("it gives neither r, g and b nor a temperature")
         return cls(row.light() if has_light else None, row["space"], kelvin, tint, row["status"].lower(), row["method"])
@@ -58,7 +59,10 @@ class SavedEstimates:
         self.path = path
         rows = read_table(path, ["file"])
         check_unique(rows, (row["file"] and str(PurePosixPath(row["file"])) for row in rows))
-        self._exact = {(base / row["file"]).resolve(): Saved.of(row) for base in (path.parent, Path()) for row in rows}
+        try:
+            self._exact = {(base / r["file"]).resolve(): Saved.of(r) for base in (path.parent, Path()) for r in rows}
+        except UnicodeEncodeError as error:
+            raise InputError(f"{path}: this system's locale cannot spell {error.object!r}; use a UTF-8 one") from None
         self._by_ending: dict[tuple[str, ...], list[Row]] = defaultdict(list)
         for row in rows:
             # A row that names some other file which exists, in another folder, is about that file alone.

@@ -78,6 +78,8 @@ def read_inputs_table(path: Path, longest: int = 17) -> InputsTable:
         raise InputError(f"{path}, header row: no estimates; each method needs columns METHOD_r, METHOD_g and METHOD_b")
     names = [f"{row['split']}/{row['sequence']}".lstrip("/") if is_burst else row["name"] for row in rows]
     check_unique(rows, (f"{n}/{row.integer('frame')}" if is_burst else n for n, row in zip(names, rows, strict=True)))
+    if names[-1].lower() in ("total", "sum", "mean", "average"):
+        raise rows[-1].error(f"{names[-1]!r} looks like a summary and not an image; delete the row")
     for row in rows:
         if row["split"] and row["split"].lower() not in SPLITS:
             raise row.error(f"the split {row['split']!r} is none of train, validation and test")

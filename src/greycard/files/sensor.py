@@ -16,7 +16,7 @@ _NUMBER = r"[-+\N{MINUS SIGN}]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 def _numbers_on(line: str) -> list[float]:
     """The numbers of a line that holds nothing else, but perhaps a label before a colon or in its first cell."""
-    line = re.sub(r"[\[\]()\"']", " ", line.rpartition(":")[2]).strip(" \t,;|")
+    line = re.sub(r"[\[\]\"']", " ", line.rpartition(":")[2]).strip(" \t,;|")
     spaced = [cell for cell in re.split(r"[\s;|]+", line) if cell]
     decimal_commas = len(spaced) > 1 and not any(
         "." in cell or cell.endswith(",") or cell.count(",") > 1 for cell in spaced

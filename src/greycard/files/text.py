@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from charset_normalizer import from_bytes
 
@@ -33,12 +34,12 @@ def read_text(path: FilePath) -> str:
     try:
         if Path(path).stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_BYTES >> 20} MB for a text file")
-        match = from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0).best()
+        matches = from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if match is None:
+    if not matches:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    return str(min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset))
 
 
 def read_json(path: FilePath) -> Any:
@@ -49,8 +50,8 @@ def read_json(path: FilePath) -> Any:
 
 
 def parse_number(text: str) -> float:
-    """A decimal comma is as good as a point: no value that greycard reads is written with grouped digits."""
-    return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    """A decimal comma is as good as a point."""
+    return float(normalize("NFKC", text).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class Row:
         if not math.isfinite(value):
             raise self.error(f"column {column}: {self[column]!r} is not finite")
         return value
+
+    def kelvin(self, column: str) -> float:
+        """No light is colder than 1000 K, so a mark before exactly three digits groups thousands."""
+        grouped = re.fullmatch(r"(\d{1,3})[\s,.'](\d{3})(?:[,.]0*)?", self[column])
+        return float("".join(grouped.groups())) if grouped else self.number(column)
 
     def integer(self, column: str) -> int:
         if not (value := self.number(column)).is_integer():
@@ -131,6 +137,8 @@ def check_unique(rows: Sequence[Row], keys: Iterable[str]) -> None:
     for row, key in zip(rows, keys, strict=True):
         if not key:
             raise row.error("the name is empty")
+        if "\0" in key:
+            raise row.error("the name holds a NUL character")
         if first.setdefault(key, row.line) != row.line:
             raise row.error(f"the name {key!r} is repeated from row {first[key]}")
 
