@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from greycard.colour.angles import to_chroma, unit
+from greycard.colour.angles import recovery_error, to_chroma, unit
 from greycard.types import Array
 
 COVERAGE = 0.9
-REACH = 3.0
-"""Degrees. An alternative's probability is that of the lights this close to it."""
+WRONG, REACH = 5.0, 3.0
+"""Degrees. An estimate is wrong when it is further off than the first, and an alternative right within the second."""
 APART = 4.0
 """Degrees. Alternatives lie at least this far from the estimate and from each other."""
 LEAST_PROBABILITY = 0.05
@@ -35,27 +35,30 @@ class Posterior:
         mass = self.probabilities[order]
         return float(np.interp(COVERAGE, np.cumsum(mass) - mass / 2, angles[order]))
 
+    def _rivals(self, angles: Array) -> list[Array]:
+        """Three lights, each at the heart of the most probability that nothing before it accounts for."""
+        live = np.flatnonzero((angles > WRONG) & (self.probabilities > 5e-5))
+        lights, mass = self.lights[live], self.probabilities[live]
+        near, found = lights @ lights.T >= np.cos(np.radians(REACH)), list[Array]()
+        while len(found) < 3 and mass.any():
+            held = near[(near @ mass).argmax()]
+            light = unit(np.sqrt(held * mass) @ lights)
+            if all(light @ other <= np.cos(np.radians(APART)) for other in found):
+                found.append(light)
+            mass = mass * ~held
+        return found
+
     def alternatives(self, centre: Array) -> list[tuple[Array, float]]:
-        """Up to three lights, each at the heart of the most probability that nothing before it accounts for."""
-        far = self._angles(centre)
-        live = np.flatnonzero((far > REACH) & (self.probabilities > 2e-4))
-        if self.probabilities[live].sum() < LEAST_PROBABILITY:
+        """Where the light is if `centre` is wrong. A probability is that of being the nearest light on offer."""
+        angles = self._angles(centre)
+        if self.probabilities[angles > APART / 2].sum() < LEAST_PROBABILITY:
             return []
-        lights, mass, allowed = self.lights[live], self.probabilities[live], far[live] >= APART
-        near, apart = lights @ lights.T >= np.cos(np.radians(REACH)), np.cos(np.radians(APART))
-        found: list[tuple[Array, float]] = []
-        while len(found) < 3 and allowed.any():
-            held = np.where(allowed, near @ mass, 0)
-            best = int(held.argmax())
-            if held[best] < LEAST_PROBABILITY:
-                break
-            mean = unit((near[best] * mass) @ lights)
-            taken = [unit(centre), *(light for light, _ in found)]
-            light = mean if all(other @ mean <= apart for other in taken) else lights[best]
-            found.append((light, float(held[best])))
-            mass = mass * ~near[best]
-            allowed &= lights @ light <= apart
-        return sorted(found, key=lambda pair: -pair[1])
+        offered = [unit(centre), *(light for light in self._rivals(angles) if recovery_error(light, centre) >= APART)]
+        while True:
+            shares = np.bincount((self.lights @ np.transpose(offered)).argmax(1), self.probabilities, len(offered))[1:]
+            if (shares >= LEAST_PROBABILITY).all():
+                return sorted(zip(offered[1:], shares.tolist(), strict=True), key=lambda pair: -pair[1])
+            del offered[1 + shares.argmin()]
 
     def mean(self) -> Array:
         return np.asarray(self.probabilities @ self.lights)

@@ -13,9 +13,9 @@ from greycard.kernels.augment import paint
 from greycard.training.samples import Samples, shares
 from greycard.types import Array
 
-MIXED = 0.3
+MIXED = 0.4
 """The share of images that are part one scene and part another, under one light."""
-RELIT = 0.2
+RELIT = 0.35
 """The share that are moved under another image's light, unless their camera is named: that unties scene and light."""
 TURNED = 0.25
 """The share that are given any of the four ways up. The rest keep their sky on top."""

@@ -21,16 +21,17 @@ from greycard.training.samples import Samples
 from greycard.training.torch_ops import Parameters, TorchOps, angle, best_device, fastest_type, initial
 from greycard.types import Array, Progress, quiet
 
-STEPS = 4000
+STEPS = 5000
 BATCH = 32
 RATE = 1.5
 LABEL_WIDTH = 0.03
 THIN, THIN_UNTIL = 3, 0.8
 """For most of training, only one pixel in three is counted, which is quicker."""
 SETTINGS: dict[str, dict[str, Any]] = {
-    SENSOR: {"members": 1, "softness": 0.1, "widening": 1.0},
+    SENSOR: {"members": 1, "softness": 0.1, "widening": 1.02},
     RENDERED: {"members": 1, "softness": 0.01, "widening": 1.0},
 }
+"""For sensor data, softness and widening were chosen on the IMX135, with a model that had not seen INTEL-TAU."""
 _COUNTER = CompiledCounter()
 
 
