@@ -13,12 +13,15 @@ from greycard.kernels.augment import paint
 from greycard.training.samples import Samples, shares
 from greycard.types import Array
 
-MIXED = 0.4
+MIXED = 0.3
 """The share of images that are part one scene and part another, under one light."""
-RELIT = 0.35
+RELIT = 0.25
 """The share that are moved under another image's light, unless their camera is named: that unties scene and light."""
 TURNED = 0.25
 """The share that are given any of the four ways up. The rest keep their sky on top."""
+WINDOW, LAMP, BURNT = 0.4, 0.2, 0.2
+"""The shares with a bright view under another light; with a second light on part of the scene; and with highlights
+that clipped at an unknown level. Few labelled sets have these, and without them the brightest thing decides."""
 FLAT = 0.015
 """The share that show one colour alone, and so say nothing about the light."""
 OWN = 0.5
@@ -40,6 +43,11 @@ class Batch:
 @cache
 def _grain() -> Array:
     return np.random.default_rng(0).standard_normal(2**20, np.float32)
+
+
+def _noise(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    start = rng.integers(len(_grain()) - np.prod(shape))
+    return _grain()[start : start + np.prod(shape)].reshape(shape)
 
 
 def _plane(slope: Array, middle: float) -> Array:
@@ -67,6 +75,27 @@ def _scene(camera: Samples, light: Array, spread: float, out: Array, rng: np.ran
         _draw(camera.pixels[other], sensor / camera.lights[other], side, out, rng)
 
 
+def _add_window(camera: Samples, pixels: Array, rng: np.random.Generator) -> None:
+    view = np.empty_like(pixels)
+    _draw(camera.pixels[rng.integers(len(camera))], np.diag(1 / camera.daylight), _EVERYWHERE, view, rng)
+    height, width = rng.integers(6, 36, 2)
+    top, left = rng.integers(SIDE - height), rng.integers(SIDE - width)
+    pane = np.s_[:, top : top + height, left : left + width]
+    pixels[pane] = view[pane] * (pixels.mean() / (view.mean() + 1e-9) * np.exp(rng.uniform(0, 2.5)))
+
+
+def _add_lamp(colour: Array, pixels: Array, rng: np.random.Generator) -> None:
+    """`colour` is relative to the main light's."""
+    down, across = np.exp(-0.5 * ((np.arange(SIDE) - rng.uniform(-10, SIDE + 10, (2, 1))) / rng.uniform(8, 22)) ** 2)
+    pixels *= 1 + np.multiply.outer(colour / colour.mean() * rng.uniform(0.3, 2.5), np.outer(down, across))
+
+
+def _burn(camera: Samples, pixels: Array, rng: np.random.Generator) -> None:
+    """The level is uneven, as it is after shading correction or resizing, so sampling cannot leave these pixels out."""
+    level = np.quantile(pixels[1, ::2, ::2], rng.uniform(0.9, 1)) * (1 + 0.03 * _noise((SIDE, SIDE), rng))
+    np.minimum(pixels, level / camera.daylight[:, None, None], out=pixels)
+
+
 def _degrade(pixels: Array, rng: np.random.Generator) -> None:
     if rng.random() < FLAT:
         pixels[:] = np.exp(rng.normal(size=3) * 0.7)[:, None, None] / 4
@@ -74,9 +103,9 @@ def _degrade(pixels: Array, rng: np.random.Generator) -> None:
         top, left = rng.integers(SIDE, size=2)
         pixels[:, top : top + rng.integers(4, 28), left : left + rng.integers(4, 28)] = 0
     if rng.random() < 0.4:
-        start = rng.integers(len(_grain()) - pixels.size)
-        grain = _grain()[start : start + pixels.size].reshape(pixels.shape)
-        pixels += grain * np.sqrt(pixels * (pixels[1].mean() * np.float32(10 ** rng.uniform(-5, -2.8))))
+        pixels += _noise(pixels.shape, rng) * np.sqrt(
+            pixels * (pixels[1].mean() * np.float32(10 ** rng.uniform(-5, -2.8)))
+        )
         pixels *= pixels.min(0) > 0
 
 
@@ -91,5 +120,11 @@ def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, ow
         row = int(rng.integers(len(camera)))
         chroma[index] += camera.chroma[rng.integers(len(camera)) if not named[index] and rng.random() < RELIT else row]
         _scene(camera, from_chroma(chroma[index]), 0.04 if named[index] else 0.1, pixels[index], rng, row)
+        if rng.random() < WINDOW * (1 if chroma[index, 0] > 0.2 else 0.25):  # Warm light is mostly indoors.
+            _add_window(camera, pixels[index], rng)
+        if rng.random() < LAMP:
+            _add_lamp(from_chroma(rng.choice(camera.chroma) - chroma[index]), pixels[index], rng)
+        if rng.random() < BURNT:
+            _burn(camera, pixels[index], rng)
         _degrade(pixels[index], rng)
     return Batch(pixels.swapaxes(0, 1), chroma, doubts, np.where(named, which, -1))
