@@ -117,3 +117,11 @@ def test_adapting_from_a_matrix_or_spectra(run, data):
 
 def test_the_shipped_model_owns_up_to_its_training_images(run, data):
     assert "trained on 20 of these 20" in run("evaluate", data / "labelled-png").stderr
+
+
+def test_a_matrix_adds_to_a_data_sets_camera_file(run):
+    write_dataset(Path("shots"), 3, camera=greycard.Camera("Own", "Name", white_level=60000))
+    np.savetxt("matrix.txt", MATRIX)
+    run("adapt", "shots", "--matrix", "matrix.txt", "-o", "camera.json")
+    found = greycard.Camera.load("camera.json")
+    assert (found.name, found.white_level, np.allclose(found.xyz_to_camera, MATRIX)) == ("Own Name", 60000, True)

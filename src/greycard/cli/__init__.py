@@ -50,6 +50,7 @@ def main() -> None:
     _silence_libraries()
     # The matrices are small, and files already run one to a core, so threads within a product only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Else LibRaw's idle threads spin on a core that has work.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
     cli(prog_name="greycard")

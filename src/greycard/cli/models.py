@@ -92,13 +92,14 @@ def _from_shots(
 ) -> tuple["Camera", list[str]]:
     from greycard import adapt as fitting
     from greycard.batch.planning import find_inputs
-    from greycard.files.dataset import is_dataset, read_dataset
+    from greycard.files.dataset import camera_of, is_dataset, read_dataset
     from greycard.files.source import open_source
 
     if any(map(is_dataset, paths)):
         if len(paths) > 1:
             raise click.UsageError("give one data set, or unlabelled shots, but not several or both")
-        dataset = read_dataset(paths[0], reading)
+        camera = fitting.merged(filter(None, [camera_of(paths[0]), reading.camera]))
+        dataset = read_dataset(paths[0], replace(reading, camera=camera))
         dataset = dataset.subset(fitting.evenly(len(dataset)))
         return fitting.from_labelled(fitting.Shots(dataset.images()), dataset.lights, model, progress), []
     inputs, problems = find_inputs(paths)

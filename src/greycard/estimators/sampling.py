@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from greycard.colour.curves import LINEAR
 from greycard.colour.sensors import AVERAGE_SENSOR, white_preserving
 from greycard.colour.spaces import Encoding
 from greycard.estimators.ops import NUMPY, Ops, Tensor
@@ -29,6 +30,12 @@ def to_sensor_like(encoding: Encoding) -> Array:
 @lru_cache(16)
 def _taps(size: int) -> Array:
     return np.asarray((TAPS[0] * size + TAPS[1]).astype(np.intp).clip(0, size - 1))
+
+
+@lru_cache(16)
+def darkest(encoding: Encoding | None) -> float:
+    """A picture that stays below this linear level is black, and its colours are a codec's noise."""
+    return 0.0 if encoding is None or encoding.curve == LINEAR else float(encoding.curve.decode(np.array(0.03)))
 
 
 def pool_taps(ops: Ops, values: Tensor, usable: Tensor) -> Tensor:
@@ -113,6 +120,6 @@ def sample(image: Image) -> Array | None:
     if image.encoding is not None:
         pooled = (to_sensor_like(image.encoding).astype(np.float32) @ pooled.reshape(3, -1)).reshape(pooled.shape)
         pooled *= pooled.min(0) > 0
-    if not coloured or np.count_nonzero(pooled[1] > 0) < MIN_PIXELS:
+    if not coloured or np.count_nonzero(pooled[1] > darkest(image.encoding)) < MIN_PIXELS:
         return None
     return np.asarray(pooled / pooled.max())

@@ -60,7 +60,7 @@ class _Export:
         pooled = pooled * self._all_positive(pooled)
         coloured = graph.total(graph.to_float(abs(stored - stored[1:2]) > 0) * weight) > 0
         evidence = graph.to_float(coloured) * graph.to_float(
-            graph.total(self._all_positive(pooled)) >= sampling.MIN_PIXELS
+            graph.total(graph.to_float(pooled[1] > sampling.darkest(encoding))) >= sampling.MIN_PIXELS
         )
         return graph.where(evidence > 0, pooled / graph.amax(pooled.reshape(-1), 0), 1), evidence
 

@@ -93,6 +93,11 @@ def is_dataset(folder: Path) -> bool:
     return folder.is_dir() and _named(folder, "labels.csv") is not None
 
 
+def camera_of(folder: Path) -> Camera | None:
+    path = _named(folder, "camera.json")
+    return Camera.load(path) if path else None
+
+
 class _Files:
     """A folder's pictures, found by name in any letter case, with or without extension or subfolder."""
 
@@ -173,8 +178,7 @@ def read_dataset(folder: Path, reading: Reading | None = None) -> Dataset:
     lights = np.array([row.light() for row in rows])
     reading = replace(reading or Reading(), sensor_data=True)
     camera_file, archive = _named(folder, "camera.json"), _named(folder, "images.npz")
-    if reading.camera is None and camera_file:
-        reading = replace(reading, camera=Camera.load(camera_file))
+    reading = replace(reading, camera=reading.camera or camera_of(folder))
     files = _Files(folder)
     masks = [(_RECTANGLE.fullmatch(row["mask"]) or files.find(row, "mask")) if row["mask"] else None for row in rows]
     mask_files = {mask for mask in masks if isinstance(mask, Path)}

@@ -138,7 +138,7 @@ class Raw:
         pixels = self._upright(np.moveaxis(planes, 0, -1))
         return Image(pixels, camera=self.camera, white_level=1, as_shot=self.as_shot)
 
-    def demosaic(self, gains: Array, *, to_srgb: bool, half_size: bool = False) -> Array:
+    def demosaic(self, gains: Array, *, to_srgb: bool) -> Array:
         """Upright linear uint16, balanced and clipped so that highlights stay white, in sRGB's or the sensor's RGB."""
         r, g, b = gains
         own_black = np.array(self._raw.black_level_per_channel)
@@ -150,13 +150,13 @@ class Raw:
         white = min(self.white, brightest if brightest > 0.75 * self.white else np.inf)
         try:
             pixels: Array = self._raw.postprocess(
+                demosaic_algorithm=_LIBRAW.DemosaicAlgorithm.PPG,  # Under half the time of the default, AHD.
                 user_wb=[r, g, b, g],
                 user_sat=max(int(CLIPPED * (white - self.black.max())), 1),  # LibRaw counts this from black.
                 output_color=_LIBRAW.ColorSpace.sRGB if to_srgb else _LIBRAW.ColorSpace.raw,
                 output_bps=16,
                 gamma=(1, 1),
                 no_auto_bright=True,
-                half_size=half_size,
                 **levels,
             )
         except _LIBRAW.LibRawError as error:

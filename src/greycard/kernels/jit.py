@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,7 +16,10 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use and release the GIL. The cache lies beside the source or, if that is read-only, at home."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=_LIBERTIES, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, fastmath=_LIBERTIES, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Nowhere is writable, as in a locked-down container, so it compiles on each run.
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def over_rows(work: Callable[[slice], None], height: int, width: int) -> None:

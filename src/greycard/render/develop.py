@@ -57,10 +57,8 @@ def _finish(linear: Array, matrix: Array | None, *, deep: bool, lift: float | No
     return out
 
 
-def develop_raw(
-    raw: Raw, light: Array, *, deep: bool = False, half_size: bool = False, lift: float | None = None
-) -> Array:
-    linear = raw.demosaic(1 / light, to_srgb=raw.has_own_matrix, half_size=half_size)
+def develop_raw(raw: Raw, light: Array, *, deep: bool = False, lift: float | None = None) -> Array:
+    linear = raw.demosaic(1 / light, to_srgb=raw.has_own_matrix)
     return _finish(linear, None if raw.has_own_matrix else camera_to_srgb(raw.camera), deep=deep, lift=lift)
 
 
