@@ -1,7 +1,7 @@
 """What `dense` does on sets that it has not seen, beyond its mean error.
 
 greycard evaluate DATA/thumbnails --protocol unseen --portable --keep models
-python benchmarks/unseen.py [members] [alternatives] [robustness] [adaptation]
+python benchmarks/unseen.py [alternatives] [robustness] [adaptation]
 """
 
 import os
@@ -15,7 +15,6 @@ from common import DATA, run_chosen
 from greycard import Camera, adapt
 from greycard.colour.angles import from_chroma, recovery_error, to_chroma
 from greycard.estimators import registry
-from greycard.estimators.dense.estimator import Dense
 from greycard.evaluation.scoring import estimates_of, score
 from greycard.files.dataset import read_dataset, read_datasets
 
@@ -35,17 +34,6 @@ def _sets():
 
 def _mean(model, datasets):
     return np.concatenate([score(model, dataset).errors for dataset in datasets]).mean()
-
-
-def members():
-    """Each member of the ensemble is a single network from seed 0, 1 or 2."""
-    for family, model, datasets in _sets():
-        means = []
-        for member in model.members:
-            alone = Dense(model.model)
-            alone.members = [member]
-            means.append(_mean(alone, datasets))
-        print(f"{family}: one network, by seed {np.round(means, 2)}, mean {np.mean(means):.2f}", flush=True)
 
 
 def alternatives():
@@ -115,7 +103,7 @@ def robustness():
 def adaptation_of(model, dataset, draws=5):
     """Mean errors on the shots that were not drawn, averaged over the draws."""
     blind = dataset.with_camera(Camera())
-    tested = adapt.evenly(len(dataset), 700)
+    tested = adapt.evenly(len(dataset), 500)
     errors = {name: score(model, own.subset(tested)).errors for name, own in (("matrix", dataset), ("nothing", blind))}
     rows = []
     for seed in range(draws):
@@ -145,4 +133,4 @@ def adaptation():
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (members, alternatives, robustness, adaptation)})
+    run_chosen({part.__name__: part for part in (alternatives, robustness, adaptation)})

@@ -107,16 +107,16 @@ def from_unlabelled(shots: Shots, model: Dense, progress: Progress = quiet) -> C
 def from_labelled(shots: Shots, lights: Array, model: Dense, progress: Progress = quiet) -> Camera:
     """The mean of daylight's own posterior: each value of it is scored by how probable the model finds the labels."""
     count, which = len(shots.rows), evenly(len(shots.rows), _SEARCHED)
-    labels, doubt = to_chroma(lights[shots.rows]), min(0.6 / np.sqrt(count), shots.doubt)
+    labels, doubt = to_chroma(lights[shots.rows]), min(1.1 / np.sqrt(count), shots.doubt)
     daylight = _from_lights(shots, lights[shots.rows], np.array([0.1, 0.005]) + np.array([0.3, 0.05]) / np.sqrt(count))
-    steps = np.linspace(-1.5, 1.5, 7)
+    daylight[0], steps = shots.start[0], np.linspace(-3, 3, 9)
     for turn, axis in enumerate((0, 1), 1):
-        tried = daylight + np.outer(steps, np.eye(2)[axis] * spread_of(shots.doubt) * (1, 0.5))
+        tried = daylight + np.outer(steps, np.eye(2)[axis] * spread_of(shots.doubt) * (1, 0.2))
         scores = -0.5 * (((tried - shots.start) / (1.5 * spread_of(shots.doubt))) ** 2).sum(1)
         for index, own in enumerate(tried):
             near = np.exp(-0.5 * (((labels[which] - own)[:, None] - model.grid.chroma) ** 2).sum(2) / 0.03**2)
             scores[index] += np.log((shots.posteriors(model, own, MATRIX_DOUBT, which) * near).sum(1) + 1e-3).sum()
-        daylight = NUMPY.softmax(2 * scores) @ tried
+        daylight = NUMPY.softmax(scores) @ tried
         progress("adapting", turn, 2)
     camera = _fitted(shots, daylight, doubt)
     return (

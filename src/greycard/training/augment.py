@@ -10,16 +10,16 @@ from greycard.colour.angles import from_chroma
 from greycard.estimators.common_space import MATRIX_DOUBT, spread_of
 from greycard.estimators.sampling import SIDE
 from greycard.kernels.augment import paint
-from greycard.training.samples import Samples, shares
+from greycard.training.samples import Samples, shares_by_set
 from greycard.types import Array
 
-MIXED = 0.3
+MIXED = 0.25
 """The share of images that are part one scene and part another, under one light."""
-RELIT = 0.25
+RELIT = 0.2
 """The share that are moved under another image's light, unless their camera is named: that unties scene and light."""
 TURNED = 0.25
 """The share that are given any of the four ways up. The rest keep their sky on top."""
-WINDOW, LAMP, BURNT = 0.4, 0.2, 0.2
+WINDOW, LAMP, BURNT = 0.45, 0.3, 0.25
 """The shares with a bright view under another light; with a second light on part of the scene; and with highlights
 that clipped at an unknown level. Few labelled sets have these, and without them the brightest thing decides."""
 FLAT = 0.015
@@ -111,7 +111,7 @@ def _degrade(pixels: Array, rng: np.random.Generator) -> None:
 
 def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, own: bool) -> Batch:
     """The more doubtful a sample's daylight is said to be, the further its light is moved from where it lay."""
-    which = rng.choice(len(cameras), size, p=shares(cameras))
+    which = rng.choice(len(cameras), size, p=shares_by_set(cameras))
     named = rng.random(size) < (OWN if own else 0)
     doubts = np.where(named, 0, rng.choice([0, MATRIX_DOUBT, 0.6, 1], size, p=[0.2, 0.55, 0.1, 0.15]))
     chroma = rng.normal(size=(size, 2)) * spread_of(doubts)

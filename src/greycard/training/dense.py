@@ -21,7 +21,7 @@ from greycard.training.samples import Samples
 from greycard.training.torch_ops import Parameters, TorchOps, angle, best_device, fastest_type, initial
 from greycard.types import Array, Progress, quiet
 
-STEPS = 4000
+STEPS = 2000
 BATCH = 32
 RATE = 1.5
 LABEL_WIDTH = 0.03

@@ -23,6 +23,7 @@ class Samples:
     pixels: Array
     lights: Array
     daylight: Array
+    family: str = ""
 
     def __len__(self) -> int:
         return len(self.lights)
@@ -50,7 +51,11 @@ def sampled(datasets: Sequence[Dataset], progress: Progress = quiet) -> list[Sam
             progress(f"reading {dataset.name}", index + 1, len(dataset))
         if not kept.any():
             raise InputError(f"{dataset.name}: every image is black, clipped or grey")
-        result.append(Samples(dataset.camera.space, pixels[: kept.sum()], dataset.lights[kept], daylight_of(dataset)))
+        result.append(
+            Samples(
+                dataset.camera.space, pixels[: kept.sum()], dataset.lights[kept], daylight_of(dataset), dataset.family
+            )
+        )
     return result
 
 
@@ -58,6 +63,14 @@ def shares(cameras: Sequence[Samples]) -> Array:
     """How often each camera is drawn: by the root of its size, so that large sets do not drown small ones."""
     roots = np.sqrt([len(camera) for camera in cameras])
     return np.asarray(roots / roots.sum())
+
+
+def shares_by_set(cameras: Sequence[Samples]) -> Array:
+    """As `shares`, but the cameras of one set divide a single share, because they often show the same scenes."""
+    sizes = np.array(
+        [len(c) / sum(len(other) for other in cameras if other.family == c.family) ** 0.5 for c in cameras]
+    )
+    return np.asarray(sizes / sizes.sum())
 
 
 def pooled_chroma(cameras: Sequence[Samples], count: int, rng: np.random.Generator) -> Array:
