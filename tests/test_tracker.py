@@ -4,6 +4,7 @@ from make_synthetic_raw import light_of, sensor_data
 from support import angle
 
 import greycard
+from greycard.tracking.filter import smooth
 
 WHITE = sensor_data(np.ones(3), 240, 420).clip(0, 0.9)
 
@@ -45,3 +46,11 @@ def test_black_frames_hold_the_light_and_a_new_size_is_fine(photo):
     assert (held.illuminant, held.status) == (light.illuminant, "no-evidence")
     assert np.array_equal(greycard.correct(photo, held), greycard.correct(photo, light))
     assert angle(tracker.update(photo.repeat(2, 0).repeat(2, 1)), light) < 1
+
+
+def test_a_files_track_eases_a_change_of_mind_but_not_a_change_of_light():
+    track = np.tile([0.3, 0, 0.001, 0, 0, 1, 1 / 30], (90, 1))
+    track[45:, 0], track[45:, 2], track[45, 3] = 0.05, 0.01, -0.02
+    assert abs(np.diff(smooth(track)[:, 0])).max() < 0.035
+    track[45, 3] = -0.25
+    assert smooth(track)[:, 0] == pytest.approx(track[:, 0], abs=0.005)

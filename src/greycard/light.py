@@ -124,9 +124,10 @@ def as_it_came(image: Image) -> Array:
     for light in (image.as_shot, image.camera.daylight, image.camera.matrix_daylight):
         if light is not None:
             return np.asarray(light)
-    # Nothing is known of this sensor. A grey picture was never a mosaic's output, or has been balanced already.
-    some = image.rgb[:: -(-len(image.rgb) // 16), :: -(-image.rgb.shape[1] // 16)]
-    return TYPICAL_DAYLIGHT if (some.max(-1) > some.min(-1)).any() else np.ones(3)
+    # Nothing is known of this sensor. A bare one's picture is always green, so any other has been scaled already.
+    some = image.scaled(image.rgb[:: -(-len(image.rgb) // 16), :: -(-image.rgb.shape[1] // 16)])
+    r, g, b = np.nan_to_num(some, posinf=0).clip(0).sum((0, 1), np.float64)
+    return TYPICAL_DAYLIGHT if r * b < 0.58 * g * g else np.ones(3)
 
 
 def at_temperature(kelvin: float, tint: float | None, image: Image) -> Estimate:

@@ -14,6 +14,8 @@ OUTLIER = 2.0
 """Degrees from the track at which a frame counts for half."""
 LOST, PATIENCE = 3.0, 2.0
 """When every frame has been LOST degrees off for PATIENCE seconds, the camera has moved into another light."""
+EASE = 0.7
+"""Seconds to either side over which a file's track is smoothed."""
 NOTICED = 0.4
 """Degrees of recent shift in the frames' own colours that count as a change of light, not as noise."""
 
@@ -41,6 +43,7 @@ class Filter:
     def __init__(self) -> None:
         self.chroma = np.zeros(2)
         self.weight = 0.0
+        self.followed = np.zeros(2)
         self._drift = np.zeros(2)
         self._lost_for = 0.0
         self._was_matched = True
@@ -60,8 +63,9 @@ class Filter:
         self._drift = self._drift * np.exp(-seen.seconds / 0.2) + (seen.shift_x, seen.shift_y)
         if (moved := _degrees(self._drift)) > NOTICED:
             # Follow at once, and forget in proportion: the estimator's bias under the old light no longer holds.
+            self.followed = self.followed + self._drift
             self.chroma, self._drift = self.chroma + self._drift, np.zeros(2)
-            self.weight *= np.exp(-moved)
+            self.weight *= np.exp(-moved / LOST)
         self.weight *= np.exp(-seen.seconds / MEMORY)
 
         offset = np.array(seen[:2]) - self.chroma
@@ -87,11 +91,11 @@ def _shots(track: Array) -> Iterator[Array]:
 
 
 def _run(track: Array) -> Array:
-    """Chroma and weight after each frame."""
-    state, states = Filter(), np.empty((len(track), 3))
+    """Chroma, weight, and the sum of the shifts followed so far, after each frame."""
+    state, states = Filter(), np.empty((len(track), 5))
     for index, row in enumerate(track):
         state.update(Observation(*row)._replace(matched=1))
-        states[index] = *state.chroma, state.weight
+        states[index] = *state.chroma, state.weight, *state.followed
     return states
 
 
@@ -99,10 +103,13 @@ def _both_ways(shot: Array) -> Array:
     backwards = shot[::-1].copy()
     backwards[:, 3:] = np.roll(backwards[:, 3:], 1, axis=0) * (-1, -1, 1, 1)
     ahead, behind = _run(shot), _run(backwards)[::-1]
-    weights = ahead[:, 2:] + behind[:, 2:]
-    return np.asarray(
-        (ahead[:, :2] * ahead[:, 2:] + behind[:, :2] * behind[:, 2:]) / np.where(weights > 0, weights, np.nan)
-    )
+    weights = ahead[:, 2:3] + behind[:, 2:3]
+    chroma = (ahead[:, :2] * ahead[:, 2:3] + behind[:, :2] * behind[:, 2:3]) / np.where(weights > 0, weights, np.nan)
+    # Only a shift seen in the frames themselves may be sudden. A change of mind is eased in.
+    reach = int(np.clip(EASE / np.median(shot[:, 6]), 1, 250))
+    taps = np.hanning(2 * reach + 3)[1:-1]
+    eased = [np.convolve(np.pad(own, reach, "edge"), taps / taps.sum(), "valid") for own in (chroma - ahead[:, 3:]).T]
+    return np.asarray(np.transpose(eased) + ahead[:, 3:])
 
 
 def _locked(shot: Array) -> Array:
