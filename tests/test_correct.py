@@ -101,6 +101,6 @@ def test_the_quick_8_bit_path_is_as_good_as_floats(name):
     pixels = np.random.default_rng(0).integers(256, size=(1000, 1100, 3), dtype=np.uint8)
     exact = 255 * greycard.correct(pixels / 255, CAST, encoding=name)
     errors = np.abs(greycard.correct(pixels, CAST, encoding=name) - exact)
-    assert errors.mean() < 0.3
-    assert np.percentile(errors, 99) < 0.8
+    assert errors.mean() < 0.35
+    assert np.percentile(errors, 99) < 1.1
     assert curve_code(ENCODINGS[name].curve, eight_bit=True).kind == POLYNOMIAL

@@ -11,6 +11,7 @@ from greycard.colour.angles import to_chroma
 from greycard.estimators import multi_hypothesis, registry
 from greycard.estimators.dense import network
 from greycard.estimators.dense.compiled import CompiledCounter
+from greycard.estimators.dense.estimator import too_magenta
 from greycard.estimators.dense.evidence import BINS, STEP, gather
 from greycard.estimators.model_file import Model
 from greycard.estimators.ops import NUMPY
@@ -38,9 +39,8 @@ def test_compiled_numpy_and_pytorch_forms_agree(pixels):
     dense, cpu = registry.shipped("dense"), torch.device("cpu")
     known, names, batch = dense.known(0.25), network.shapes(0), np.stack([pixels[::-1], pixels], 1)
     members = [trainable({n: dense.model.weights[f"{m}.{n}"] for n in names}, cpu) for m in range(len(dense.members))]
-    trained = [
-        training.forward(TorchOps(cpu), own, "dense", batch, known.repeat(2, 0))[1].softmax(0) for own in members
-    ]
+    scores = [training.forward(TorchOps(cpu), own, "dense", batch, known.repeat(2, 0))[1] for own in members]
+    trained = [(own - torch.tensor(too_magenta(0.25))).softmax(0) for own in scores]
     plain = dense.in_common_space(pixels, known)
     assert dense.in_common_space(pixels, known, compiled=True) == pytest.approx(plain, abs=1e-4)
     assert torch.stack(trained).mean(0).detach().numpy() == pytest.approx(plain, abs=1e-4)
@@ -48,7 +48,7 @@ def test_compiled_numpy_and_pytorch_forms_agree(pixels):
 
 def test_a_flat_colour_is_counted_at_its_chroma():
     colour, counter = np.float32([0.5, 0.4, 0.2]), CompiledCounter()
-    evidence = gather(counter, np.tile(colour[:, None, None, None], (1, 1, 64, 64)))
+    evidence = gather(counter, np.tile(colour[:, None, None, None], (1, 1, 64, 64)), every=1)
     counts = counter.splat(np.ones((network.CHANNELS, 4096), np.float32), evidence, network.CHANNELS)[:, :, 0, 0]
     assert counts.sum() == pytest.approx(4096, rel=1e-3)
     centre = [
@@ -59,7 +59,7 @@ def test_a_flat_colour_is_counted_at_its_chroma():
 
 def test_the_histogram_gradient_is_its_adjoint(pixels):
     rng, counter = np.random.default_rng(0), CompiledCounter()
-    evidence = gather(counter, np.stack([pixels, pixels**4], 1), 2)
+    evidence = gather(counter, np.stack([pixels, pixels**4], 1), 2, every=1)
     weights = rng.random((network.CHANNELS, 2 * 4096), np.float32)
     counts = counter.splat(weights, evidence, network.CHANNELS)
     gradient = rng.random(counts.shape, np.float32)

@@ -22,6 +22,8 @@ from greycard.types import Array, Progress, quiet
 
 MOST_SHOTS = 200
 """More shots than this add nothing, so an even sample of them is used."""
+SPECTRA_DOUBT = 0.45
+"""Published spectra are measured through another lens and body, and differ from matrices by up to 3.5 degrees."""
 _SEARCHED = 40
 _LEAST_FOR_CANDIDATES = 30
 
@@ -29,7 +31,7 @@ _LEAST_FOR_CANDIDATES = 30
 def from_spectra(path: Path) -> Camera:
     sensitivities, named = read_spectra(path)
     matrix, daylight = spectra.colour_matrix(sensitivities), spectra.daylight_response(sensitivities)
-    return replace(named, xyz_to_camera=matrix.round(4), daylight=daylight.round(5), doubt=MATRIX_DOUBT)
+    return replace(named, xyz_to_camera=matrix.round(4), daylight=daylight.round(5), doubt=SPECTRA_DOUBT)
 
 
 def merged(cameras: Iterable[Camera]) -> Camera | None:

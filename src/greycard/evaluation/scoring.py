@@ -60,7 +60,9 @@ class Scores:
 
 
 def _seen(model: Model | None, data: Dataset | InputsTable) -> Array:
-    return np.asarray(np.isin(data.fingerprints(), model.seen if model else np.zeros(0, np.uint64)).any(1))
+    """Names such as 1.png recur, and a few meet a similar light by chance, so those matches count only in numbers."""
+    alike, exact = np.isin(data.fingerprints(), model.seen if model else np.zeros(0, np.uint64)).T
+    return np.asarray(exact | (alike & (alike.mean() > 0.5)))
 
 
 def estimates_of(estimator: Estimator, dataset: Dataset, progress: Progress = quiet) -> list[Estimate]:

@@ -8,7 +8,7 @@ from greycard.colour.sensors import TYPICAL_DAYLIGHT
 from greycard.errors import EncodingError, ModelError
 from greycard.estimators import cocoa, common_space, multi_hypothesis, sampling
 from greycard.estimators.base import Estimator, require_sensor_data
-from greycard.estimators.dense.estimator import RENDERED, Dense, centre, probabilities
+from greycard.estimators.dense.estimator import RENDERED, Dense, centre, grey_if_flat, probabilities, too_magenta
 from greycard.estimators.dense.evidence import Counter
 from greycard.estimators.grey_edge import GreyEdge
 from greycard.estimators.ops import Tensor
@@ -77,7 +77,7 @@ class _Export:
     def dense(self, model: Dense) -> Tensor:
         graph, like, counter = self.graph, self.like, Counter(self.graph)
         if like.encoding is not None:
-            mass = probabilities(counter, model.members, self.sample, model.known(0))
+            mass = probabilities(counter, model.members, grey_if_flat(graph, self.sample), model.known(0))
             light = centre(graph, model.grid.lights, mass, model.softness)
             return graph.clip(light @ np.linalg.inv(sampling.to_sensor_like(like.encoding)).T, FAINTEST)
         own = model.own_frame(like)
@@ -89,7 +89,10 @@ class _Export:
                 (np.ones(3), model.known(1), self.scaled_share),
             ]
         masses = [
-            share * probabilities(counter, model.members, self.sample / daylight[:, None, None], known)
+            share
+            * probabilities(
+                counter, model.members, self.sample / daylight[:, None, None], known, too_magenta(known[0, 1])
+            )
             for daylight, known, share in guesses
         ]
         lights = unit(np.concatenate([model.grid.lights * daylight for daylight, _, _ in guesses]))

@@ -9,13 +9,13 @@ from greycard.colour.angles import unit
 from greycard.colour.spaces import Encoding
 from greycard.errors import EncodingError
 from greycard.estimators.base import Belief, require_sensor_data
-from greycard.estimators.common_space import Frame, frames
+from greycard.estimators.common_space import DAYLIGHT_Y, Frame, frames, spread_of
 from greycard.estimators.dense import network
 from greycard.estimators.dense.evidence import Counter, gather
 from greycard.estimators.dense.grid import grid
 from greycard.estimators.model_file import Model
 from greycard.estimators.ops import NUMPY, Ops, Tensor, Weights
-from greycard.estimators.sampling import sample, to_sensor_like
+from greycard.estimators.sampling import SIDE, sample, to_sensor_like
 from greycard.image import Image
 from greycard.light import FAINTEST
 from greycard.posterior import Posterior
@@ -26,14 +26,33 @@ BLUEST = {SENSOR: -0.75, RENDERED: -1.25}
 """The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
 
 
-def probabilities(counter: Counter, members: Sequence[Weights], pixels: Tensor, known: Tensor) -> Tensor:
+def probabilities(
+    counter: Counter, members: Sequence[Weights], pixels: Tensor, known: Array, penalty: Array | float = 0.0
+) -> Tensor:
     """The mean of the members' posteriors, for one 3 x 64 x 64 sample in the common space."""
     ops, total = counter.ops, 0
     evidence = gather(counter, pixels[:, None])
     for weights in members:
         counts = counter.splat(network.pixel_weights(ops, weights, evidence), evidence, network.CHANNELS)
-        total = total + ops.softmax(network.scores(ops, weights, counts, known))[0]
+        total = total + ops.softmax(network.scores(ops, weights, counts, known) - penalty)[0]
     return total / len(members)
+
+
+@lru_cache(32)
+def too_magenta(doubt: float) -> Array:
+    """Real lights are never far to the magenta side of the locus, so training leaves the scores there to chance."""
+    x, y = grid(BLUEST[SENSOR]).chroma.T
+    deviations = np.maximum(y - DAYLIGHT_Y + 0.1 * np.maximum(x, 0), 0) / np.hypot(0.04, spread_of(doubt)[1])
+    return np.asarray(np.maximum(deviations**2 - 2.5**2, 0), np.float32)
+
+
+def grey_if_flat(ops: Ops, pixels: Tensor) -> Tensor:
+    """A photo of one colour says nothing of the light, however vivid it is, so it is shown to the network as grey."""
+    values = pixels.reshape(3, -1)
+    usable = ops.to_float(values[1] > 0)
+    mean = (values @ usable / usable.sum(0))[:, None]
+    flat = ops.to_float((abs(values - mean) @ usable).sum(0) < 0.002 * values.sum(1).sum(0))
+    return (values + flat * (usable - values)).reshape(3, SIDE, SIDE)
 
 
 def centre(ops: Ops, lights: Array, mass: Tensor, softness: float) -> Tensor:
@@ -83,8 +102,9 @@ class Dense:
         return Frame(np.array(self.model.settings["daylights"][self.cameras.index(image.space)]), 0.0)
 
     def in_common_space(self, pixels: Array, known: Array, *, compiled: bool = False) -> Array:
+        penalty = too_magenta(float(known[0, 1])) if self.name == SENSOR else 0.0
         counter = self._compiled if compiled else Counter(NUMPY)
-        return np.asarray(probabilities(counter, self.members, pixels.astype(np.float32), known), np.float64)
+        return np.asarray(probabilities(counter, self.members, pixels.astype(np.float32), known, penalty), np.float64)
 
     def believe(self, image: Image) -> Belief | None:
         return self.believe_sample(image, sample(image))
@@ -100,7 +120,7 @@ class Dense:
             return None
         compiled = not image.from_file
         if image.encoding is not None:
-            mass = self.in_common_space(pixels, self.known(0), compiled=compiled)
+            mass = self.in_common_space(grey_if_flat(NUMPY, pixels), self.known(0), compiled=compiled)
             to_picture, lights = _in_picture(image.encoding)
             light = centre(NUMPY, self.grid.lights, mass, self.softness) @ to_picture
             return Belief(np.maximum(light, FAINTEST), Posterior(lights, mass), widening=self.widening)
