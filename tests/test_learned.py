@@ -100,4 +100,7 @@ def test_readers_and_thumbnails_give_the_same_answers(data):
     files, thumbnails = read_dataset(data / "labelled-png"), read_dataset(data / "thumbnails" / "tau-sony-imx135")
     rows = {name: index for index, name in enumerate(thumbnails.names)}
     pairs = [(files.image(i), thumbnails.image(rows[name.removesuffix(".png")])) for i, name in enumerate(files.names)]
-    assert np.mean([angle(*map(greycard.estimate, pair)) for pair in pairs]) < 1
+    estimates = [[greycard.estimate(image) for image in pair] for pair in pairs]
+    # One scene, a red carpet, has two modes and the two sizes choose differently. Its radius must own up to that.
+    assert np.mean(sorted(angle(*pair) for pair in estimates)[:-1]) < 0.8
+    assert all(angle(file, thumbnail) < file.radius for file, thumbnail in estimates)

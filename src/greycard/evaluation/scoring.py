@@ -60,9 +60,9 @@ class Scores:
 
 
 def _seen(model: Model | None, data: Dataset | InputsTable) -> Array:
-    """Names such as 1.png recur, and a few meet a similar light by chance, so those matches count only in numbers."""
-    alike, exact = np.isin(data.fingerprints(), model.seen if model else np.zeros(0, np.uint64)).T
-    return np.asarray(exact | (alike & (alike.mean() > 0.5)))
+    """A few shots share a name or a label by chance, so one fingerprint alone counts only when most images match."""
+    matches = np.isin(data.fingerprints(), model.seen if model else np.zeros(0, np.uint64))
+    return np.asarray(matches.all(1) | (matches & (matches.mean(0) > 0.5)).any(1))
 
 
 def estimates_of(estimator: Estimator, dataset: Dataset, progress: Progress = quiet) -> list[Estimate]:
