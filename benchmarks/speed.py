@@ -103,7 +103,7 @@ def papers():
         return references.multi_hypothesis(weights, sample(image), weights["candidates"] * image.camera.matrix_daylight)
 
     dataset = read_dataset(DATA / "thumbnails" / "gehler-canon-5d")
-    dataset = dataset.subset(np.arange(0, len(dataset), 8))
+    dataset = dataset.subset(np.arange(0, len(dataset), 2))
     race(
         "multi-hypothesis / direct PyTorch",
         partial(quick, dataset.image(0)),
