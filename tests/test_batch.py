@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,13 @@ from make_synthetic_raw import light_of, write_dng
 from support import COMMAND, angle, load, records, save
 
 import greycard
+from greycard.batch.correcting import Done
+from greycard.batch.planning import find_inputs
+from greycard.batch.running import Pool
+from greycard.batch.shoot import Shoot
+from greycard.choice import Choice
 from greycard.estimators import registry
+from greycard.files.source import Reading
 
 
 def outputs(folder="out"):
@@ -181,3 +188,19 @@ def test_a_cluster_finishes_after_losing_a_worker(shoot):
             os.kill(workers[0], signal.SIGKILL)
             assert len(process.communicate(timeout=120)[0].splitlines()) == 39
     assert (process.returncode, whole_outputs()) == (0, 40)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_job_repeated_after_its_report_was_lost_still_counts_as_written(tmp_path, photo, overwrite):
+    class Forgetful(ThreadPoolExecutor):
+        def submit(self, job):
+            job()
+            return super().submit(job)
+
+    black = save(tmp_path / "in" / "black.png", photo * 0)
+    inputs, shoot = find_inputs([black])[0], Shoot(tmp_path / "out", None, Reading(), Choice(), overwrite=overwrite)
+    with Forgetful(1) as executor:
+        (first,), (second,) = (list(shoot.correct(inputs, Pool(executor, 4))) for _ in range(2))
+    assert not first.skipped
+    assert "no evidence" in first.notice
+    assert second == (first if overwrite else Done(first.target, skipped=True))

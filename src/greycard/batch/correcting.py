@@ -92,7 +92,10 @@ class Done:
 
 @dataclass(frozen=True)
 class Job:
-    """Everything that a worker needs. `light` overrides `choice`. Without a `record`, it merges into a sidecar."""
+    """Everything that a worker needs. `light` overrides `choice`. Without a `record`, it merges into a sidecar.
+
+    A cluster repeats a job whose worker dies before it reports, so `run` tells this run's outputs from earlier ones.
+    """
 
     source: Path
     target: Path
@@ -103,6 +106,7 @@ class Job:
     settings: str
     record: Path | None
     overwrite: bool
+    run: str
     light: Estimate | Saved | None = None
 
     def _light(self, source: Source) -> Estimate:
@@ -141,27 +145,31 @@ class Job:
         light = np.round(self.light.illuminant, 6).tolist() if isinstance(self.light, Estimate) else self.light
         return digest(repr((digest(read_file(self.source)), self.kind, self.settings, light)).encode())
 
-    def _is_done(self, recipe: str) -> bool:
+    def _already_done(self, recipe: str) -> Done | None:
         if self.record is None or not self.target.exists():
-            return False
+            return None
         made = json.loads(self.record.read_text()) if self.record.exists() else {}
         intact = self.target.is_file() and made.get("output") == digest(self.target.read_bytes())
         if intact and made.get("recipe") == recipe:
-            return not self.overwrite
+            if made["run"] == self.run:
+                return Done(self.target, notice=made["notice"])
+            return None if self.overwrite else Done(self.target, skipped=True)
         if self.overwrite or (self.kind == "xmp" and not intact):
-            return False
+            return None
         why = "was made from another input, settings or model" if intact else "exists, and is not as greycard left it"
         raise OutputError(f"{self.target} {why}; use --overwrite to replace it")
 
     def __call__(self) -> Done:
         check_handover(self.source, self.kind)
         recipe = self._recipe()
-        if self._is_done(recipe):
-            return Done(self.target, skipped=True)
+        if done := self._already_done(recipe):
+            return done
         with open_source(self.source, self.reading) as source:
             data, notice = self._content(source)
+        notice = notice and f"{self.source}: {notice}"
         # The record goes first, so that no kill leaves an output which the next run does not know.
         if self.record is not None:
-            write_bytes(self.record, json.dumps({"recipe": recipe, "output": digest(data)}).encode(), overwrite=True)
+            made = {"recipe": recipe, "output": digest(data), "run": self.run, "notice": notice}
+            write_bytes(self.record, json.dumps(made).encode(), overwrite=True)
         write_bytes(self.target, data, overwrite=self.overwrite or self.kind == "xmp")
-        return Done(self.target, notice=notice and f"{self.source}: {notice}")
+        return Done(self.target, notice=notice)

@@ -1,6 +1,7 @@
 """A whole shoot: from the paths that a user names to one job for each file."""
 
 import os
+import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -94,6 +95,7 @@ class Shoot:
         others = [Path(path) for path in (self.like, self.reading.mask) if path]
         protected = {_identity(path) for path in [*(found.path for found in inputs), *others]} - {None}
         sidecars = Counter(t for found, t in zip(inputs, targets, strict=True) if self._suits(found.path))
+        run = secrets.token_hex(8)
 
         def job_for(found: Found, target: Path) -> Callable[[], Done]:
             if _identity(target) in protected and (self.kind not in ("xmp", "dng") or self._suits(found.path)):
@@ -104,7 +106,7 @@ class Shoot:
             if self.output is not None:
                 record = self.output.absolute() / RECORDS / digest(os.fsencode(target.relative_to(self.output)))[:32]
             kind, paths = output_format(found.path, self.kind), (found.path.absolute(), target.absolute())
-            job = Job(*paths, kind, self.reading, self.choice, self.strength, settings, record, self.overwrite)
+            job = Job(*paths, kind, self.reading, self.choice, self.strength, settings, record, self.overwrite, run)
             try:
                 return replace(job, light=saved.find(found.path) if saved else lights.get(found.path))
             except Error as error:
