@@ -9,15 +9,14 @@ from support import angle
 import greycard
 from greycard.colour.angles import to_chroma
 from greycard.estimators import multi_hypothesis, registry
-from greycard.estimators.dense import network
-from greycard.estimators.dense.compiled import CompiledCounter
+from greycard.estimators.dense import compiled, network
 from greycard.estimators.dense.estimator import too_magenta
 from greycard.estimators.dense.evidence import BINS, STEP, gather
 from greycard.estimators.model_file import Model
 from greycard.estimators.ops import NUMPY
 from greycard.estimators.sampling import sample
 from greycard.files.dataset import read_dataset
-from greycard.kernels.evidence import splat_gradient
+from greycard.kernels.histograms import splat_gradient
 from greycard.training import dense as training
 from greycard.training.torch_ops import TorchOps, trainable
 
@@ -46,10 +45,21 @@ def test_compiled_numpy_and_pytorch_forms_agree(pixels):
     assert torch.stack(trained).mean(0).detach().numpy() == pytest.approx(plain, abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_compiled_evidence_and_centre_follow_their_definitions(seed):
+    rng, dense = np.random.default_rng(seed), registry.shipped("dense")
+    pixels = (rng.random((3, 64, 64)) ** 6 * (rng.random((64, 64)) > seed / 3.2)).astype(np.float32)
+    for quick, plain in zip(compiled.gather(pixels[:, None]), gather(NUMPY, pixels), strict=True):
+        np.testing.assert_allclose(quick, plain, atol=2e-4)
+    mass = rng.dirichlet(np.full(len(dense.grid.lights), 0.01))
+    quick, plain = (dense.engine(compiled=way).centre(dense.grid.lights, mass, 0.01) for way in (True, False))
+    assert angle(quick, plain) < 1e-4
+
+
 def test_a_flat_colour_is_counted_at_its_chroma():
-    colour, counter = np.float32([0.5, 0.4, 0.2]), CompiledCounter()
-    evidence = gather(counter, np.tile(colour[:, None, None, None], (1, 1, 64, 64)), every=1)
-    counts = counter.splat(np.ones((network.CHANNELS, 4096), np.float32), evidence, network.CHANNELS)[:, :, 0, 0]
+    colour = np.float32([0.5, 0.4, 0.2])
+    evidence = compiled.gather(np.tile(colour[:, None, None, None], (1, 1, 64, 64)), every=1)
+    counts = compiled.splat(np.ones((network.CHANNELS, 4096), np.float32), evidence)[:, :, 0, 0]
     assert counts.sum() == pytest.approx(4096, rel=1e-3)
     centre = [
         counts.sum(1 - axis) @ ((np.arange(size) + size // 2) % size - size // 2) for axis, size in enumerate(BINS)
@@ -58,10 +68,10 @@ def test_a_flat_colour_is_counted_at_its_chroma():
 
 
 def test_the_histogram_gradient_is_its_adjoint(pixels):
-    rng, counter = np.random.default_rng(0), CompiledCounter()
-    evidence = gather(counter, np.stack([pixels, pixels**4], 1), 2, every=1)
+    rng = np.random.default_rng(0)
+    evidence = compiled.gather(np.stack([pixels, pixels**4], 1), every=1)
     weights = rng.random((network.CHANNELS, 2 * 4096), np.float32)
-    counts = counter.splat(weights, evidence, network.CHANNELS)
+    counts = compiled.splat(weights, evidence)
     gradient = rng.random(counts.shape, np.float32)
     back = splat_gradient(gradient, evidence.places, evidence.usable)
     assert (counts * gradient).sum(dtype=float) == pytest.approx((weights * back).sum(dtype=float), rel=1e-5)

@@ -89,9 +89,7 @@ def _from_lights(shots: Shots, lights: Array, spread: Array) -> Array:
 
 
 def _fitted(shots: Shots, daylight: Array, doubt: float) -> Camera:
-    return replace(
-        shots.camera, daylight=from_chroma(daylight).round(5), doubt=min(doubt, shots.doubt), candidates=None
-    )
+    return replace(shots.camera, daylight=from_chroma(daylight).round(5), doubt=doubt, candidates=None)
 
 
 def from_unlabelled(shots: Shots, model: Dense, progress: Progress = quiet) -> Camera:
@@ -110,8 +108,10 @@ def from_labelled(shots: Shots, lights: Array, model: Dense, progress: Progress 
     """The mean of daylight's own posterior: each value of it is scored by how probable the model finds the labels."""
     count, which = len(shots.rows), evenly(len(shots.rows), _SEARCHED)
     labels, doubt = to_chroma(lights[shots.rows]), min(1.1 / np.sqrt(count), shots.doubt)
-    daylight = _from_lights(shots, lights[shots.rows], np.array([0.1, 0.005]) + np.array([0.3, 0.05]) / np.sqrt(count))
-    daylight[0], steps = shots.start[0], np.linspace(-3, 3, 9)
+    spread = np.array([0.1, 0.005]) + np.array([0.3, 0.05]) / np.sqrt(count)
+    # The labels only centre the search across the locus; along it, the search itself does better than they do.
+    daylight = np.array([shots.start[0], _from_lights(shots, lights[shots.rows], spread)[1]])
+    steps = np.linspace(-3, 3, 9)
     for turn, axis in enumerate((0, 1), 1):
         tried = daylight + np.outer(steps, np.eye(2)[axis] * spread_of(shots.doubt) * (1, 0.2))
         scores = -0.5 * (((tried - shots.start) / (1.5 * spread_of(shots.doubt))) ** 2).sum(1)

@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from greycard.types import Array
 MAX_PIXELS = 250_000_000
 CLIPPED = 0.98
 """From this share of the white level upwards, a value counts as clipped."""
+TOPS: dict[np.dtype[Any], int] = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
+"""The integer types that the kernels read directly, and their greatest values."""
 _UNKNOWN = Camera()
 
 
@@ -25,11 +28,12 @@ def check_size(width: int, height: int) -> None:
 
 
 def _level(name: str, value: ArrayLike) -> Array:
+    level = np.empty(3, np.float32)
     try:
-        level = np.full(3, value, np.float32)
+        level[:] = value
     except (TypeError, ValueError):
         raise InputError(f"{name} must be one number, or three for r, g and b") from None
-    if not np.isfinite(level).all():
+    if not isfinite(sum(level.tolist())):
         raise InputError(f"{name} must be finite")
     return level
 
@@ -93,10 +97,10 @@ class Image:
         if white_level is None:
             if self.pixels.dtype.itemsize > 4 and not is_float:
                 raise InputError(f"{self.pixels.dtype} pixels need a white_level, or convert them to uint8 or uint16")
-            white_level = 1.0 if is_float else np.iinfo(self.pixels.dtype).max
+            white_level = 1.0 if is_float else TOPS.get(self.pixels.dtype) or np.iinfo(self.pixels.dtype).max
         self.black = _level("black_level", 0 if black_level is None else black_level)
         self.white = _level("white_level", white_level)
-        if (self.white <= self.black).any():
+        if min((self.white - self.black).tolist()) <= 0:
             raise InputError(f"the white level ({self.white.min():g}) must be above the black ({self.black.max():g})")
 
         self.mask = None if mask is None else np.asarray(mask).astype(bool, copy=False)
@@ -120,6 +124,11 @@ class Image:
     @property
     def rgb(self) -> Array:
         return self.to_rgb(self.pixels)
+
+    @property
+    def full_range(self) -> bool:
+        """Whether these are 8- or 16-bit values that run from 0 to the top of their type."""
+        return self.black.tolist() == [0] * 3 and self.white.tolist() == [TOPS.get(self.pixels.dtype)] * 3
 
     @cached_property
     def hdr(self) -> bool:

@@ -33,7 +33,7 @@ def checked_light(rgb: Any) -> RGB:
         values = np.array(rgb, np.float64).reshape(3)
     except (TypeError, ValueError):
         raise InputError(f"a light is an Estimate or three numbers (r, g, b), got {rgb!r}") from None
-    if not (np.isfinite(values) & (values > 0)).all():
+    if not all(0 < value < np.inf for value in values.tolist()):
         raise InputError(f"a light must be positive and finite, got {values.tolist()}")
     return as_light(values)
 

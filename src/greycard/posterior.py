@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import acos, cos, degrees, hypot, radians
 
 import numpy as np
 
-from greycard.colour.angles import recovery_error, to_chroma, unit
+from greycard.colour.angles import to_chroma
 from greycard.types import Array
 
 COVERAGE = 0.9
@@ -18,6 +19,15 @@ _CELL = 0.6
 """Degrees. A candidate stands for the lights around it, so no distance is taken as smaller than this."""
 
 
+def _cosine(angle: float) -> float:
+    return cos(radians(angle))
+
+
+def _unit(light: Array) -> Array:
+    """Scalar arithmetic, here and below, because this runs for every frame of a video."""
+    return light / hypot(*light.tolist())
+
+
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """N candidate `lights`, of unit length in the image's RGB, and their `probabilities`, which sum to 1."""
@@ -25,40 +35,44 @@ class Posterior:
     lights: Array
     probabilities: Array
 
-    def _angles(self, centre: Array) -> Array:
-        return np.asarray(np.degrees(np.arccos(np.minimum(self.lights @ unit(centre), 1))))
-
     def radius(self, centre: Array) -> float:
         """The angle around `centre` that holds 90% of the probability."""
-        angles = np.hypot(self._angles(centre), _CELL)
-        order = np.argsort(angles)
+        cosines = self.lights @ _unit(centre)
+        order = (-cosines).argsort()
         mass = self.probabilities[order]
-        return float(np.interp(COVERAGE, np.cumsum(mass) - mass / 2, angles[order]))
+        reached = mass.cumsum() - mass / 2
+        at = int(reached.searchsorted(COVERAGE))
+        ends = slice(max(at - 1, 0), at + 1)
+        angles = [hypot(degrees(acos(min(cosine, 1))), _CELL) for cosine in cosines[order[ends]].tolist()]
+        return float(np.interp(COVERAGE, reached[ends], angles))
 
-    def _rivals(self, angles: Array) -> list[Array]:
+    def _rivals(self, wrong: Array) -> list[Array]:
         """Three lights, each at the heart of the most probability that nothing before it accounts for."""
-        live = np.flatnonzero((angles > WRONG) & (self.probabilities > 5e-5))
-        lights, mass = self.lights[live], self.probabilities[live]
-        near, found = lights @ lights.T >= np.cos(np.radians(REACH)), list[Array]()
-        while len(found) < 3 and mass.any():
-            held = near[(near @ mass).argmax()]
-            light = unit(np.sqrt(held * mass) @ lights)
-            if all(light @ other <= np.cos(np.radians(APART)) for other in found):
+        live = (wrong & (self.probabilities > 5e-5)).nonzero()[0]
+        lights, mass = self.lights.take(live, 0), self.probabilities[live]
+        near, found = (lights @ lights.T >= _cosine(REACH)).astype(np.float64), list[Array]()
+        while len(found) < 3 and np.count_nonzero(mass):
+            held = near[(near @ mass).argmax()] * mass
+            light = _unit(np.sqrt(held) @ lights)
+            if all(light @ other <= _cosine(APART) for other in found):
                 found.append(light)
-            mass = mass * ~held
+            mass = mass - held
         return found
 
     def alternatives(self, centre: Array) -> list[tuple[Array, float]]:
         """Where the light is if `centre` is wrong. A probability is that of being the nearest light on offer."""
-        angles = self._angles(centre)
-        if self.probabilities[angles > APART / 2].sum() < LEAST_PROBABILITY:
+        centre = _unit(centre)
+        cosines = self.lights @ centre
+        if self.probabilities @ (cosines < _cosine(APART / 2)) < LEAST_PROBABILITY:
             return []
-        offered = [unit(centre), *(light for light in self._rivals(angles) if recovery_error(light, centre) >= APART)]
-        while True:
-            shares = np.bincount((self.lights @ np.transpose(offered)).argmax(1), self.probabilities, len(offered))[1:]
-            if (shares >= LEAST_PROBABILITY).all():
-                return sorted(zip(offered[1:], shares.tolist(), strict=True), key=lambda pair: -pair[1])
-            del offered[1 + shares.argmin()]
+        offered = [light for light in self._rivals(cosines < _cosine(WRONG)) if light @ centre <= _cosine(APART)]
+        while offered:
+            nearest = (self.lights @ np.array([centre, *offered]).T).argmax(1)
+            shares = np.bincount(nearest, self.probabilities, len(offered) + 1)[1:].tolist()
+            if min(shares) >= LEAST_PROBABILITY:
+                return sorted(zip(offered, shares, strict=True), key=lambda pair: -pair[1])
+            del offered[shares.index(min(shares))]
+        return []
 
     def mean(self) -> Array:
         return np.asarray(self.probabilities @ self.lights)

@@ -8,7 +8,7 @@ from greycard.colour.curves import LINEAR
 from greycard.colour.sensors import AVERAGE_SENSOR, white_preserving
 from greycard.colour.spaces import Encoding
 from greycard.estimators.ops import NUMPY, Ops, Tensor
-from greycard.image import CLIPPED, Image
+from greycard.image import CLIPPED, TOPS, Image
 from greycard.types import Array
 
 SIDE = 64
@@ -95,15 +95,15 @@ def _decoding(encoding: Encoding | None, top: int) -> Array:
 
 
 def _compiles(image: Image) -> bool:
-    if image.from_file or image.mask is not None or image.pixels.dtype not in (np.uint8, np.uint16):
+    if image.from_file or image.mask is not None or image.pixels.dtype not in TOPS:
         return False
-    return image.encoding is None or not (image.black.any() or (image.white != np.iinfo(image.pixels.dtype).max).any())
+    return image.encoding is None or image.full_range
 
 
 def _pooled_compiled(image: Image) -> tuple[Array, bool]:
     from greycard.kernels import sampling as kernels
 
-    rgb, table = image.rgb, _decoding(image.encoding, np.iinfo(image.pixels.dtype).max)
+    rgb, table = image.rgb, _decoding(image.encoding, TOPS[image.pixels.dtype])
     levels = image.black.copy(), image.white - image.black
     planes = kernels.taps(rgb, _taps(rgb.shape[0]), _taps(rgb.shape[1]), *levels, table, CLIPPED)
     if image.encoding is None:

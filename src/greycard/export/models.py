@@ -8,8 +8,8 @@ from greycard.colour.sensors import TYPICAL_DAYLIGHT
 from greycard.errors import EncodingError, ModelError
 from greycard.estimators import cocoa, common_space, multi_hypothesis, sampling
 from greycard.estimators.base import Estimator, require_sensor_data
-from greycard.estimators.dense.estimator import RENDERED, Dense, centre, grey_if_flat, probabilities, too_magenta
-from greycard.estimators.dense.evidence import Counter
+from greycard.estimators.dense.engine import Engine
+from greycard.estimators.dense.estimator import RENDERED, Dense, grey_if_flat, in_picture, too_magenta
 from greycard.estimators.grey_edge import GreyEdge
 from greycard.estimators.ops import Tensor
 from greycard.export.grey_edge import GreyEdges
@@ -75,11 +75,11 @@ class _Export:
         return frame.daylight if frame else self.graph.where(self.scaled_share > 0.5, np.ones(3), TYPICAL_DAYLIGHT)
 
     def dense(self, model: Dense) -> Tensor:
-        graph, like, counter = self.graph, self.like, Counter(self.graph)
+        graph, like, engine = self.graph, self.like, Engine(self.graph, model.members)
         if like.encoding is not None:
-            mass = probabilities(counter, model.members, grey_if_flat(graph, self.sample), model.known(0))
-            light = centre(graph, model.grid.lights, mass, model.softness)
-            return graph.clip(light @ np.linalg.inv(sampling.to_sensor_like(like.encoding)).T, FAINTEST)
+            mass = engine.posterior(grey_if_flat(graph, self.sample), model.known(0))
+            light = engine.centre(model.grid.lights, mass, model.softness)
+            return graph.clip(light @ in_picture(like.encoding)[0], FAINTEST)
         own = model.own_frame(like)
         if frame := own or common_space.known_frame(like):
             guesses = [(frame.daylight, model.known(frame.doubt, like.space if own else None), 1)]
@@ -89,14 +89,11 @@ class _Export:
                 (np.ones(3), model.known(1), self.scaled_share),
             ]
         masses = [
-            share
-            * probabilities(
-                counter, model.members, self.sample / daylight[:, None, None], known, too_magenta(known[0, 1])
-            )
+            share * engine.posterior(self.sample / daylight[:, None, None], known, too_magenta(known[0, 1]))
             for daylight, known, share in guesses
         ]
         lights = unit(np.concatenate([model.grid.lights * daylight for daylight, _, _ in guesses]))
-        return centre(graph, lights, graph.concat(masses, 0), model.softness)
+        return engine.centre(lights, graph.concat(masses, 0), model.softness)
 
     def multi_hypothesis(self, model: multi_hypothesis.MultiHypothesis) -> Tensor:
         if (own := model.own_candidates(self.like)) is not None:

@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from greycard.kernels.arithmetic import high, low
 from greycard.kernels.jit import kernel
 from greycard.types import Array
 
 f32 = np.float32
 STRAIGHT, POLYNOMIAL, TABLE = 0, 1, 2
+_RUN = 384
+"""Pixels that `correct_bytes` takes at a time."""
 
 
 class CurveCode(NamedTuple):
@@ -63,18 +66,8 @@ def _encode(values: Array, curve: CurveCode) -> None:
 
 
 @kernel
-def _low(a: np.float32, b: np.float32) -> np.float32:
-    return a if a < b else b
-
-
-@kernel
-def _high(a: np.float32, b: np.float32) -> np.float32:
-    return a if a > b else b
-
-
-@kernel
 def _unit(value: np.float32) -> np.float32:
-    return _low(_high(value, f32(0)), f32(1))
+    return low(high(value, f32(0)), f32(1))
 
 
 @kernel
@@ -98,10 +91,10 @@ def _adapt(values: Array, matrix: Array, shoulder: Array) -> None:
             u, v, w = _unit(u), _unit(v), _unit(w)
         if bounded & bright:
             kr, kg, kb = _unit((r - start) * steepness), _unit((g - start) * steepness), _unit((b - start) * steepness)
-            middle, white = _high(_low(u, v), _low(_high(u, v), w)), _low(kr, _low(kg, kb))
-            u += kr * _high(_low(middle, r) - u, f32(0))
-            v += kg * _high(_low(middle, g) - v, f32(0))
-            w += kb * _high(_low(middle, b) - w, f32(0))
+            middle, white = high(low(u, v), low(high(u, v), w)), low(kr, low(kg, kb))
+            u += kr * high(low(middle, r) - u, f32(0))
+            v += kg * high(low(middle, g) - v, f32(0))
+            w += kb * high(low(middle, b) - w, f32(0))
             u, v, w = u + white * (r - u), v + white * (g - v), w + white * (b - w)
         red[x], green[x], blue[x] = u, v, w
 
@@ -144,6 +137,47 @@ def correct_rgb(
 
 
 @kernel
+def correct_bytes(pixels: Array, out: Array, curve: CurveCode, matrix: Array, shoulder: Array) -> None:
+    """`correct_rgb` for full-range 8-bit pixels and a polynomial, flattened.
+
+    It shuffles bytes instead of floats, folds the levels into the curve, and stays within the fastest cache.
+    """
+    planes, values, top = np.zeros(3 * _RUN, np.uint8), np.empty(3 * _RUN, f32), f32(255)
+    a, b, c, d, e, knee, slope = curve.decode
+    a, b, c, d, knee, slope = a / top**4, b / top**3, c / top**2, d / top, knee * top, slope / top
+    p, q, r, s, t, toe, rise = curve.encode
+    p, q, r, s, t, rise = p * top, q * top, r * top, s * top, t * top + f32(0.5), rise * top
+    m00, m01, m02, m10, m11, m12, m20, m21, m22 = matrix
+    for start in range(0, len(pixels), 3 * _RUN):
+        run, result, brightest = pixels[start:], out[start:], np.uint8(0)
+        count = min(len(run) // 3, _RUN)
+        for x in range(count):
+            planes[x], planes[_RUN + x], planes[2 * _RUN + x] = run[3 * x], run[3 * x + 1], run[3 * x + 2]
+        for i in range(3 * _RUN):
+            brightest = max(brightest, planes[i])
+        for i in range(3 * _RUN):
+            v = f32(planes[i])
+            root = (((a * v + b) * v + c) * v + d) * v + e
+            values[i] = v * slope if v < knee else root * root
+        v = f32(brightest)
+        if ((((a * v + b) * v + c) * v + d) * v + e) ** 2 > shoulder[0]:
+            _adapt(values, matrix, shoulder)
+        else:
+            for x in range(_RUN):
+                u, v, w = values[x], values[_RUN + x], values[2 * _RUN + x]
+                values[x] = _unit(m00 * u + m01 * v + m02 * w)
+                values[_RUN + x] = _unit(m10 * u + m11 * v + m12 * w)
+                values[2 * _RUN + x] = _unit(m20 * u + m21 * v + m22 * w)
+        for i in range(3 * _RUN):
+            v, root = values[i], np.sqrt(values[i])
+            planes[i] = np.int32(
+                v * rise + f32(0.5) if v < toe else (((p * root + q) * root + r) * root + s) * root + t
+            )
+        for x in range(count):
+            result[3 * x], result[3 * x + 1], result[3 * x + 2] = planes[x], planes[_RUN + x], planes[2 * _RUN + x]
+
+
+@kernel
 def _spread(line: Array, factor: int, zero: np.float32, out: Array) -> None:
     """One line of chroma at the width of luma."""
     if factor == 2:
@@ -161,7 +195,7 @@ def _gather(change: Array, factor: int, scale: np.float32, top: np.float32, line
         total = f32(0)
         for k in range(factor):
             total += change[factor * x + k]
-        out[x] = np.int32(_low(_high(f32(line[x]) + total * scale, f32(0)), top) + f32(0.5))
+        out[x] = np.int32(low(high(f32(line[x]) + total * scale, f32(0)), top) + f32(0.5))
 
 
 @kernel
@@ -212,7 +246,7 @@ def correct_yuv(
                 cr_change[x] += red[x] - r0[x] - change
                 green[x] = change
             for x in range(width):
-                result[x] = np.int32(_low(_high(f32(luma[x]) + green[x] * span, f32(0)), top) + f32(0.5))
+                result[x] = np.int32(low(high(f32(luma[x]) + green[x] * span, f32(0)), top) + f32(0.5))
         cb_change[width:] = cb_change[width - 1]
         cr_change[width:] = cr_change[width - 1]
         shared = f32((last - line * down) * across)

@@ -1,111 +1,94 @@
-"""Neighbourhood statistics and weighted histograms, for `dense`. `evidence.Counter` says what they compute."""
+"""`estimators.dense.evidence.gather`, compiled. That function is the definition."""
 
 import numpy as np
 
+from greycard.kernels.arithmetic import high, log, low, product
 from greycard.kernels.jit import kernel
 from greycard.types import Array
 
-_EACH = 4
-"""Channels for each kind of colour. As a constant, it makes each corner one vector operation."""
+f32 = np.float32
 
 
 @kernel
-def neighbourhoods(pixels: Array) -> Array:
-    _, batch, height, width = pixels.shape
-    out = np.empty((10, batch, height, width), np.float32)
-    padded, real = np.zeros((height + 2, width + 2), np.float32), np.zeros((height + 2, width + 2), np.float32)
-    share = np.empty((height, width), np.float32)
-    for image in range(batch):
-        for y in range(height):
-            for x in range(width):
-                real[y + 1, x + 1] = pixels[1, image, y, x] > 0
-        for y in range(height):
-            for x in range(width):
-                count = np.float32(0)
+def _neighbourhoods(pixels: Array) -> Array:
+    """From 3 x S x S to 10 x (S S): the pixel, its 3 x 3 mean and deviation, and the usable share."""
+    side = pixels.shape[1]
+    out, share = np.empty((10, side, side), f32), np.empty((side, side), f32)
+    padded, real = np.zeros((side + 2, side + 2), f32), np.zeros((side + 2, side + 2), f32)
+    for y in range(side):
+        for x in range(side):
+            real[y + 1, x + 1] = pixels[1, y, x] > 0
+    for y in range(side):
+        for x in range(side):
+            count = f32(0)
+            for dy in range(3):
+                for dx in range(3):
+                    count += real[y + dy, x + dx]
+            share[y, x], out[9, y, x] = f32(1) / high(count, f32(1)), count / f32(9)
+    for channel in range(3):
+        for y in range(side):
+            for x in range(side):
+                padded[y + 1, x + 1] = out[channel, y, x] = pixels[channel, y, x]
+        for y in range(side):
+            means, deviations = out[3 + channel, y], out[6 + channel, y]
+            for x in range(side):
+                total, deviation = f32(0), f32(0)
                 for dy in range(3):
                     for dx in range(3):
-                        count += real[y + dy, x + dx]
-                share[y, x] = np.float32(1) / max(count, np.float32(1))
-                out[9, image, y, x] = count / np.float32(9)
-        for channel in range(3):
-            for y in range(height):
-                for x in range(width):
-                    padded[y + 1, x + 1] = out[channel, image, y, x] = pixels[channel, image, y, x]
-            for y in range(height):
-                means, deviations = out[3 + channel, image, y], out[6 + channel, image, y]
-                for x in range(width):
-                    total, deviation = np.float32(0), np.float32(0)
-                    for dy in range(3):
-                        for dx in range(3):
-                            other = padded[y + dy, x + dx]
-                            total += other
-                            deviation += abs(other - padded[y + 1, x + 1]) * real[y + dy, x + dx]
-                    means[x], deviations[x] = total * share[y, x], deviation * share[y, x]
-    return out
+                        other = padded[y + dy, x + dx]
+                        total += other
+                        deviation += abs(other - padded[y + 1, x + 1]) * real[y + dy, x + dx]
+                means[x], deviations[x] = total * share[y, x], deviation * share[y, x]
+    return out.reshape(10, side * side)
 
 
 @kernel
-def _cells(places: Array, size: int, cells: Array, fractions: Array) -> None:
-    """The bin below each place, wrapped, and how far past it the place lies."""
-    period = np.float32(size)
-    for n in range(len(places)):
-        first = np.floor(places[n])
-        fractions[n] = places[n] - first
-        cells[n] = min(max(np.int32(first - period * np.floor((first + np.float32(0.5)) / period)), 0), size - 1)
+def _to_logs(planes: Array, floor: np.float32) -> None:
+    """In place, for the pixel, mean and deviation. Deviations go first, since they need the means as they were."""
+    for row in range(8, -1, -1):
+        own, mean, flat = planes[row], planes[row % 3 + 3], f32(1e-3 if row >= 6 else 0)
+        for n in range(len(own)):
+            own[n] = log(own[n] + flat * mean[n] + floor)
 
 
 @kernel
-def splat(weights: Array, places: Array, usable: Array, across: int, down: int) -> Array:
-    batch, pixels = usable.shape
-    kinds = len(places) // 2
-    out = np.empty((across, down, batch, kinds * _EACH), np.float32)
-    cells, fractions = np.empty((2, pixels), np.uint32), np.empty((2, pixels), np.float32)
-    for image in range(batch):
-        for kind in range(kinds):
-            _cells(places[2 * kind, image], across, cells[0], fractions[0])
-            _cells(places[2 * kind + 1, image], down, cells[1], fractions[1])
-            sums = np.zeros((across + 1, down + 1, _EACH), np.float32)
-            for n in range(pixels):
-                x, y, fx, fy = cells[0, n], cells[1, n], fractions[0, n], fractions[1, n]
-                for c in range(_EACH):
-                    weight = weights[kind * _EACH + c, image * pixels + n] * usable[image, n]
-                    right = weight * fx
-                    left = weight - right
-                    sums[x, y, c] += left - left * fy
-                    sums[x, y + 1, c] += left * fy
-                    sums[x + 1, y, c] += right - right * fy
-                    sums[x + 1, y + 1, c] += right * fy
-            sums[0] += sums[across]
-            sums[:, 0] += sums[:, down]
-            for x in range(across):
-                for y in range(down):
-                    for c in range(_EACH):
-                        out[x, y, image, kind * _EACH + c] = sums[x, y, c]
-    return out
+def gather(pixels: Array, kept: Array, cells: Array, position: Array, mix: Array) -> Array:
+    """For one sample, the rows of `Evidence`: 20 features, 2 levels, 4 places, and whether the pixel is usable.
 
-
-@kernel
-def splat_gradient(gradient: Array, places: Array, usable: Array) -> Array:
-    """The gradient of the weights from that of the histograms, for training."""
-    across, down, batch, channels = gradient.shape
-    pixels = usable.shape[1]
-    out = np.empty((channels, batch * pixels), np.float32)
-    cells, fractions = np.empty((2, pixels), np.uint32), np.empty((2, pixels), np.float32)
-    own = np.empty((across + 1, down + 1, _EACH), np.float32)
-    for image in range(batch):
-        for kind in range(channels // _EACH):
-            _cells(places[2 * kind, image], across, cells[0], fractions[0])
-            _cells(places[2 * kind + 1, image], down, cells[1], fractions[1])
-            for x in range(across):
-                for y in range(down):
-                    for c in range(_EACH):
-                        own[x, y, c] = gradient[x, y, image, kind * _EACH + c]
-            own[across] = own[0]
-            own[:, down] = own[:, 0]
-            for n in range(pixels):
-                x, y, fx, fy = cells[0, n], cells[1, n], fractions[0, n], fractions[1, n]
-                for c in range(_EACH):
-                    left = own[x, y, c] + fy * (own[x, y + 1, c] - own[x, y, c])
-                    right = own[x + 1, y, c] + fy * (own[x + 1, y + 1, c] - own[x + 1, y, c])
-                    out[kind * _EACH + c, image * pixels + n] = (left + fx * (right - left)) * usable[image, n]
+    Most are linear in the logs of a pixel's surroundings, near (10 rows) and far (6). `mix` is that matrix.
+    """
+    side, count = pixels.shape[1], len(kept)
+    fine, sparse = _neighbourhoods(pixels), np.empty((3, side // 4, side // 4), f32)
+    for channel in range(3):
+        for y in range(side // 4):
+            for x in range(side // 4):
+                sparse[channel, y, x] = fine[3 + channel, (4 * y + 1) * side + 4 * x + 1]
+    coarse, logs, brightness = _neighbourhoods(sparse), np.empty((16, count), f32), np.empty(count, f32)
+    for row in range(10):
+        for n in range(count):
+            logs[row, n] = fine[row, np.uint64(kept[n])]
+    usable, total, brightest = f32(0), f32(0), f32(0)
+    for n in range(count):
+        brightness[n] = value = logs[0, n] + logs[1, n] + logs[2, n]
+        real = f32(logs[1, n] > 0)
+        usable, total, brightest = usable + real, total + real * value, high(brightest, value)
+    usable = high(usable, f32(1))
+    floor = f32(3e-5) * total / usable + f32(1e-12)
+    _to_logs(logs, floor)
+    _to_logs(coarse, floor)
+    for row in range(6):
+        for n in range(count):
+            logs[10 + row, n] = coarse[3 + row, np.uint64(cells[n])]
+    out = product(mix, logs)
+    for n in range(count):
+        out[26, n] = real = f32(fine[1, np.uint64(kept[n])] > 0)
+        out[8, n] = np.sqrt(out[6, n] * out[6, n] + out[7, n] * out[7, n])
+        out[10, n] = brightness[n] / (brightest + floor)
+        out[18, n], out[19, n] = position[0, n] * real, position[1, n] * real
+    for row in (0, 1, 2, 20, 21):
+        total, limit = f32(0), f32(10 if row >= 20 else np.inf)
+        for n in range(count):
+            total += out[row, n] * out[26, n]
+        for n in range(count):
+            out[row, n] = low(high(out[row, n] - total / usable, -limit), limit)
     return out

@@ -9,7 +9,7 @@ from greycard.colour import curves
 from greycard.colour.adaptation import adaptation
 from greycard.colour.spaces import Encoding
 from greycard.colour.temperature import D65
-from greycard.image import CLIPPED, Image
+from greycard.image import CLIPPED, TOPS, Image
 from greycard.kernels import correction
 from greycard.kernels.correction import CurveCode
 from greycard.kernels.jit import over_rows
@@ -62,11 +62,13 @@ def _run(rgb: Array, image: Image, curve: CurveCode, matrix: Array, shoulder: Ar
     rows = np.ascontiguousarray(rgb).reshape(len(rgb), -1)
     out = np.empty_like(rows)
     order = slice(None, None, -1 if image.bgr else 1)
-    black, span = image.black[order].copy(), (image.white - image.black)[order].copy()
-    rounding = np.float32(0 if rows.dtype.kind == "f" else 0.5)
-    weights = matrix[order, order].astype(np.float32).ravel()
-    settings = black, span, rounding, curve, weights, shoulder
-    over_rows(lambda part: correction.correct_rgb(rows[part], out[part], *settings), *rgb.shape[:2])
+    settings = curve, matrix[order, order].astype(np.float32).ravel(), shoulder
+    if curve.kind == correction.POLYNOMIAL and image.full_range:
+        over_rows(lambda at: correction.correct_bytes(rows[at].ravel(), out[at].ravel(), *settings), *rgb.shape[:2])
+    else:
+        rounding = np.float32(0 if rows.dtype.kind == "f" else 0.5)
+        levels = image.black[order].copy(), (image.white - image.black)[order].copy(), rounding
+        over_rows(lambda at: correction.correct_rgb(rows[at], out[at], *levels, *settings), *rgb.shape[:2])
     return out.reshape(rgb.shape)
 
 
@@ -114,8 +116,9 @@ def _apply(image: Image, curve: curves.Curve, matrix: Array, shoulder: Array) ->
     pixels = image.pixels
     if pixels.shape[2] == 1 or _is_identity(matrix):
         return pixels.copy()
-    direct = pixels.dtype in (np.uint8, np.uint16) and image.black.min() >= 0
-    direct = direct and image.white.max() <= np.iinfo(pixels.dtype).max
+    direct = image.full_range or (
+        pixels.dtype in TOPS and image.black.min() >= 0 and image.white.max() <= TOPS[pixels.dtype]
+    )
     code = curve_code(curve, eight_bit=pixels.dtype == np.uint8)
     if direct and pixels.shape[2] == 3 and pixels.flags.c_contiguous:
         return _run(pixels, image, code, matrix, shoulder)

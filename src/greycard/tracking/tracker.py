@@ -13,7 +13,7 @@ from greycard.colour.angles import DEGREES_PER_CHROMA, from_chroma, to_chroma
 from greycard.errors import InputError
 from greycard.estimators import registry
 from greycard.estimators.base import Belief, Estimator, SequenceEstimator, conclude
-from greycard.estimators.dense.estimator import Dense
+from greycard.estimators.dense.estimator import Dense, in_picture
 from greycard.estimators.sampling import sample, to_sensor_like
 from greycard.files.source import Reading
 from greycard.image import Image
@@ -33,7 +33,7 @@ def chroma_of(light: Array, image: Image) -> Array:
 
 def light_at(chroma: Array, image: Image) -> Array:
     light = from_chroma(chroma)
-    return light if image.encoding is None else light @ np.linalg.inv(to_sensor_like(image.encoding)).T
+    return light if image.encoding is None else light @ in_picture(image.encoding)[0]
 
 
 class Observer:

@@ -8,13 +8,12 @@ import numpy as np
 import torch
 
 from greycard.colour.angles import from_chroma
-from greycard.estimators.dense import network
-from greycard.estimators.dense.compiled import CompiledCounter
+from greycard.estimators.dense import compiled, network
 from greycard.estimators.dense.estimator import BLUEST, RENDERED, SENSOR
-from greycard.estimators.dense.evidence import EVERY, Evidence, gather
+from greycard.estimators.dense.evidence import EVERY, Evidence
 from greycard.estimators.dense.grid import grid
 from greycard.estimators.model_file import Model
-from greycard.kernels.evidence import splat_gradient
+from greycard.kernels.histograms import splat_gradient
 from greycard.training import augment, renderings
 from greycard.training.loop import Loss, Schedule, optimise
 from greycard.training.samples import Samples
@@ -32,14 +31,13 @@ SETTINGS: dict[str, dict[str, Any]] = {
     RENDERED: {"members": 1, "softness": 0.01, "widening": 1.0},
 }
 """For sensor data, softness and widening were chosen on the IMX135, with a model that had not seen INTEL-TAU."""
-_COUNTER = CompiledCounter()
 
 
 class _Splat(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, weights: torch.Tensor, evidence: Evidence) -> torch.Tensor:
         context.evidence = evidence
-        counts = _COUNTER.splat(weights.detach().float().cpu().numpy(), evidence, network.CHANNELS)
+        counts = compiled.splat(weights.detach().float().cpu().numpy(), evidence)
         return torch.from_numpy(counts).to(weights)
 
     @staticmethod
@@ -57,7 +55,7 @@ def forward(
     weights = network.expanded(
         ops, {name: value.to(ops.dtype) for name, value in parameters.items()}, grid(BLUEST[method])
     )
-    evidence = gather(_COUNTER, pixels, len(known), every)
+    evidence = compiled.gather(pixels, every)
     features, levels = (torch.from_numpy(part).to(ops.device, ops.dtype) for part in evidence[:2])
     counted = network.pixel_weights(ops, weights, evidence._replace(features=features, levels=levels))
     counts = _Splat.apply(counted, evidence)  # type: ignore[no-untyped-call]

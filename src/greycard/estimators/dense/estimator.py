@@ -1,6 +1,5 @@
 """`dense` as an estimator: the ensemble's posterior, in the image's own RGB."""
 
-from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -11,10 +10,10 @@ from greycard.errors import EncodingError
 from greycard.estimators.base import Belief, require_sensor_data
 from greycard.estimators.common_space import DAYLIGHT_Y, Frame, frames, spread_of
 from greycard.estimators.dense import network
-from greycard.estimators.dense.evidence import Counter, gather
+from greycard.estimators.dense.engine import Engine
 from greycard.estimators.dense.grid import grid
 from greycard.estimators.model_file import Model
-from greycard.estimators.ops import NUMPY, Ops, Tensor, Weights
+from greycard.estimators.ops import NUMPY, Ops, Tensor
 from greycard.estimators.sampling import SIDE, sample, to_sensor_like
 from greycard.image import Image
 from greycard.light import FAINTEST
@@ -24,18 +23,6 @@ from greycard.types import Array
 SENSOR, RENDERED = "dense", "dense-rendered"
 BLUEST = {SENSOR: -0.75, RENDERED: -1.25}
 """The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
-
-
-def probabilities(
-    counter: Counter, members: Sequence[Weights], pixels: Tensor, known: Array, penalty: Array | float = 0.0
-) -> Tensor:
-    """The mean of the members' posteriors, for one 3 x 64 x 64 sample in the common space."""
-    ops, total = counter.ops, 0
-    evidence = gather(counter, pixels[:, None])
-    for weights in members:
-        counts = counter.splat(network.pixel_weights(ops, weights, evidence), evidence, network.CHANNELS)
-        total = total + ops.softmax(network.scores(ops, weights, counts, known) - penalty)[0]
-    return total / len(members)
 
 
 @lru_cache(32)
@@ -55,18 +42,8 @@ def grey_if_flat(ops: Ops, pixels: Tensor) -> Tensor:
     return (values + flat * (usable - values)).reshape(3, SIDE, SIDE)
 
 
-def centre(ops: Ops, lights: Array, mass: Tensor, softness: float) -> Tensor:
-    """The light of least expected error, by Weiszfeld's iteration. Within `softness` radians it acts as a mean."""
-    light, columns = mass @ lights, ops.constant(np.ascontiguousarray(lights.T))
-    for _ in range(5):
-        offsets = columns - light[:, None]
-        pull = mass / ops.sqrt((offsets * offsets).sum(0) + softness**2)
-        light = pull @ lights / pull.sum(0)
-    return light
-
-
 @lru_cache(16)
-def _in_picture(encoding: Encoding) -> tuple[Array, Array]:
+def in_picture(encoding: Encoding) -> tuple[Array, Array]:
     """The matrix that takes a row of the rendered model's RGB to a picture's, and the candidates there."""
     matrix = np.linalg.inv(to_sensor_like(encoding)).T
     return matrix, unit(np.maximum(grid(BLUEST[RENDERED]).lights @ matrix, FAINTEST))
@@ -87,10 +64,13 @@ class Dense:
         ]
 
     @cached_property
-    def _compiled(self) -> Counter:
-        from greycard.estimators.dense.compiled import CompiledCounter
+    def _compiled(self) -> Engine:
+        from greycard.estimators.dense.compiled import CompiledEngine
 
-        return CompiledCounter()
+        return CompiledEngine(self.members)
+
+    def engine(self, *, compiled: bool) -> Engine:
+        return self._compiled if compiled else Engine(NUMPY, self.members)
 
     def known(self, doubt: float, space: str | None = None) -> Array:
         return np.array([[1, doubt, *(camera == space for camera in self.cameras)]], np.float32)
@@ -103,8 +83,8 @@ class Dense:
 
     def in_common_space(self, pixels: Array, known: Array, *, compiled: bool = False) -> Array:
         penalty = too_magenta(float(known[0, 1])) if self.name == SENSOR else 0.0
-        counter = self._compiled if compiled else Counter(NUMPY)
-        return np.asarray(probabilities(counter, self.members, pixels.astype(np.float32), known, penalty), np.float64)
+        mass = self.engine(compiled=compiled).posterior(np.asarray(pixels, np.float32), known, penalty)
+        return np.asarray(mass, np.float64)
 
     def believe(self, image: Image) -> Belief | None:
         return self.believe_sample(image, sample(image))
@@ -119,10 +99,11 @@ class Dense:
         if pixels is None:
             return None
         compiled = not image.from_file
+        centre = self.engine(compiled=compiled).centre
         if image.encoding is not None:
             mass = self.in_common_space(grey_if_flat(NUMPY, pixels), self.known(0), compiled=compiled)
-            to_picture, lights = _in_picture(image.encoding)
-            light = centre(NUMPY, self.grid.lights, mass, self.softness) @ to_picture
+            to_picture, lights = in_picture(image.encoding)
+            light = centre(self.grid.lights, mass, self.softness) @ to_picture
             return Belief(np.maximum(light, FAINTEST), Posterior(lights, mass), widening=self.widening)
         own = self.own_frame(image)
         guesses, masses = [own] if own else frames(image, pixels), []
@@ -133,6 +114,4 @@ class Dense:
             )
         lights = unit(np.concatenate([self.grid.lights * frame.daylight for frame in guesses]))
         mass = np.concatenate(masses)
-        return Belief(
-            centre(NUMPY, lights, mass, self.softness), Posterior(lights, mass), guesses[0].blind, self.widening
-        )
+        return Belief(centre(lights, mass, self.softness), Posterior(lights, mass), guesses[0].blind, self.widening)

@@ -30,7 +30,8 @@ def _pretrained(context: Context, *families: str) -> Model:
 def _fine_tuned(context: Context, init: Model, datasets: Sequence[Dataset]) -> Scores:
     from greycard.training.recipes import Options
 
-    options = Options(NAME, steps=context.steps(sum(map(len, datasets)) // 3), init=init)
+    # By the largest camera, not by all: cameras show the same scenes, and more passes over those do not help.
+    options = Options(NAME, steps=context.steps(max(map(len, datasets)) // 3), init=init)
     return cross_validate(list(folds(datasets)), options, progress=context.progress)
 
 
