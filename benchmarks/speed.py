@@ -25,7 +25,8 @@ from greycard.batch.running import cores
 from greycard.colour.angles import recovery_error
 from greycard.estimators import cocoa, registry
 from greycard.estimators.sampling import sample
-from greycard.files.clip_writer import CRF, encoder_options
+from greycard.files.clip_codecs import encoder_options
+from greycard.files.clip_writer import CRF
 from greycard.files.dataset import read_dataset
 from greycard.files.raw import Raw
 from greycard.files.source import Reading

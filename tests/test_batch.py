@@ -132,6 +132,43 @@ def test_saved_estimates_are_applied_as_saved_or_as_edited(run, photo):
     assert "no row" in run("correct", ".", "-o", "out", "--from", "lights.csv", status=1).stderr
 
 
+@pytest.mark.parametrize("options", [[], ["--together"], ["--patch", "10,10,20,20"]])
+def test_whichever_field_was_edited_is_applied(run, photo, options):
+    save("in/a.png", photo)
+    save("in/b.png", photo[:, 100:])
+    header, row, _ = run("estimate", "in", "--csv", *options).stdout.splitlines()
+    saved = dict(zip(header.split(","), row.split(","), strict=True))
+
+    def corrected(status=0, **edits):
+        Path("lights.csv").write_text(f"{header}\n{','.join((saved | edits).values())}")
+        result = run("correct", "in/a.png", "-o", "out", "--from", "lights.csv", "--overwrite", status=status)
+        return result.stderr if status else load("out/a.png").astype(int)
+
+    for edits in ({"temperature": "5000"}, {"tint": "0"}):
+        wanted = {name: float((saved | edits)[name]) for name in ("temperature", "tint")}
+        assert np.array_equal(corrected(**edits), greycard.correct(photo, **wanted))
+    if options:
+        assert "clear whichever" in corrected(1, r="1.1", b="0.9")
+    else:
+        assert np.array_equal(corrected(r="1.1", b="0.9"), greycard.correct(photo, (1.1, 1, 0.9)))
+
+
+@pytest.mark.parametrize(("name", "written"), [("day1/a.png", 1), ("moved/day1/a.png", 1), ("a.png", 0)])
+def test_a_row_is_never_applied_to_another_photo_of_the_same_name(run, photo, name, written):
+    for day in ("day1", "day2"):
+        save(f"shoot/{day}/a.png", photo)
+    Path("shoot/lights.csv").write_text(f"file,temperature\n{name},4000\n")
+    run("correct", "shoot", "-o", "out", "--from", "shoot/lights.csv", status=1)
+    assert outputs() == ["day1/a.png"][:written]
+
+
+def test_together_leaves_a_black_and_white_photo_alone(run, photo):
+    for name, pixels in (("a", photo), ("b", photo[::-1]), ("grey", photo[..., [1, 1, 1]])):
+        save(f"in/{name}.png", pixels)
+    assert "no evidence" in run("correct", "in", "-o", "out", "--together").stderr
+    assert np.array_equal(load("out/grey.png"), load("in/grey.png"))
+
+
 @pytest.fixture
 def shoot(tmp_path, photo):
     first = save(tmp_path / "in" / "0.png", photo.repeat(3, 0).repeat(3, 1))

@@ -1,3 +1,5 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 from make_synthetic_raw import MATRIX, light_of
@@ -104,3 +106,23 @@ def test_the_quick_8_bit_path_is_as_good_as_floats(name):
     assert errors.mean() < 0.35
     assert np.percentile(errors, 99) < 1.1
     assert curve_code(ENCODINGS[name].curve, eight_bit=True).kind == POLYNOMIAL
+
+
+@pytest.mark.parametrize("white", [127, 160, 235])
+def test_values_past_a_stated_white_level_stay_white(white):
+    ramp = np.arange(white, 256, dtype=np.uint8)[None, :, None].repeat(3, 2)
+    assert (greycard.correct(ramp, CAST, white_level=white) == white).all()
+
+
+@pytest.mark.parametrize("options", [{"temperature": "5000"}, {"tint": "x"}, {"model": 3}, {"patch": np.ones(4)}])
+def test_an_option_of_the_wrong_kind_is_an_input_error(photo, options):
+    with pytest.raises(greycard.InputError):
+        greycard.correct(photo, CAST if "patch" in options else None, **options)
+
+
+def test_threads_still_work_in_a_forked_child():
+    pixels = np.random.default_rng(0).integers(256, size=(1001, 1003, 3), dtype=np.uint8)
+    whole = greycard.correct(pixels, CAST)
+    assert np.array_equal(whole[-3:], greycard.correct(pixels[-3:], CAST))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.apply_async(greycard.correct, (pixels, CAST)).get(60), whole)

@@ -131,5 +131,5 @@ def test_a_damaged_or_mismatched_model_is_named(tmp_path, linear, camera):
 )
 def test_estimates_as_spreadsheets_save_them(tmp_path, kelvin, encoding, minus):
     (tmp_path / "a.csv").write_text(f"file,temperature,tint\nZoë.jpg,{kelvin},{minus}12\n", encoding)
-    row = SavedEstimates(tmp_path / "a.csv").find(Path("shoot/Zoë.jpg"))
+    row = SavedEstimates(tmp_path / "a.csv", [Path("shoot/Zoë.jpg")]).find(Path("shoot/Zoë.jpg"))
     assert (row.temperature, row.tint) == (5857, -12)

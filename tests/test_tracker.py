@@ -4,6 +4,8 @@ from make_synthetic_raw import light_of, sensor_data
 from support import angle
 
 import greycard
+from greycard.colour.angles import to_chroma
+from greycard.tracking.change import Glimpse, light_shift
 from greycard.tracking.filter import smooth
 
 WHITE = sensor_data(np.ones(3), 240, 420).clip(0, 0.9)
@@ -54,3 +56,18 @@ def test_a_files_track_eases_a_change_of_mind_but_not_a_change_of_light():
     assert abs(np.diff(smooth(track)[:, 0])).max() < 0.035
     track[45, 3] = -0.25
     assert smooth(track)[:, 0] == pytest.approx(track[:, 0], abs=0.005)
+
+
+def test_frames_may_change_kind_even_after_a_black_one(photo, linear, camera):
+    tracker, image = greycard.Tracker(), greycard.Image(linear, camera=camera)
+    tracker.update(0 * photo)
+    assert angle(tracker.update(image), greycard.estimate(image)) < 1e-3
+
+
+@pytest.mark.parametrize(("down", "across"), [(0, 0), (0, 14), (-8, 6), (12, -10)])
+def test_a_planted_change_of_light_is_measured_through_a_pan(down, across):
+    scene = np.random.default_rng(0).uniform(0.05, 1, (3, 50, 50)).repeat(2, 1).repeat(2, 2).astype(np.float32)
+    before, gains = scene[:, 16:80, 16:80].copy(), np.float32([1.2, 1, 0.9])
+    after = scene[:, 16 + down : 80 + down, 16 + across : 80 + across] * gains[:, None, None]
+    assert light_shift(Glimpse.of(before), Glimpse.of(after)) == pytest.approx(to_chroma(gains), abs=1e-4)
+    assert light_shift(Glimpse.of(before), Glimpse.of(after[:, ::-1].copy())) is None

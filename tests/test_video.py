@@ -149,3 +149,46 @@ def test_the_examples_run(clip):
     kelvins = [float(line.split()[0]) for line in printed("opencv_loop.py", clip).splitlines()]
     assert kelvins[0] < 4500 < 5500 < kelvins[-1]
     assert "batch of (8, 3, 200, 240)" in printed("pytorch_loader.py", "frames")
+
+
+BARS = "-f lavfi -i smptehdbars=s=96x64:r=10:d=1 -colorspace bt709 -color_primaries bt709 -color_trc bt709"
+HDR10 = "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50):max-cll=1000,400"
+
+
+def described(path):
+    """FFmpeg's own view: the video stream's fields, its first frame's side data, its times, and its pixels."""
+    shown = "-show_streams", "-show_frames", "-show_chapters"
+    found = json.loads(output_of("ffprobe", "-v", "error", "-of", "json", "-select_streams", "v", *shown, path))
+    sides = {key: value for side in found["frames"][0].get("side_data_list", []) for key, value in side.items()}
+    pixels = output_of("ffmpeg", "-i", path, "-fps_mode", "passthrough", "-f", "rawvideo", "-pix_fmt", "rgba", "-")
+    chapters = [(chapter["end_time"], chapter["tags"]["title"]) for chapter in found["chapters"]]
+    return found["streams"][0] | sides | {"chapters": chapters}, np.frombuffer(pixels, np.uint8).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "kept"),
+    [
+        ("packed.mov", "-c:v rawvideo -pix_fmt uyvy422", "color_space"),
+        ("semi-planar.mkv", "-c:v rawvideo -pix_fmt nv12", "color_space"),
+        ("alpha.mov", "-vf format=rgba,colorchannelmixer=aa=0.5 -c:v png", "codec_name pix_fmt"),
+        ("4444.mov", "-vf format=yuva444p,lut=a=100 -c:v prores_ks -profile:v 4", "codec_name pix_fmt"),
+        ("b-frames.avi", "-c:v libx264 -pix_fmt yuv420p", "duration nb_frames"),
+        ("fields.mp4", "-vf setfield=tff -flags +ildct+ilme -pix_fmt yuv420p", "field_order"),
+        ("hdr10.mp4", f"-c:v libx265 -pix_fmt yuv420p10le -x265-params {HDR10}", "red_x min_luminance max_average"),
+    ],
+)
+def test_less_usual_clips_keep_their_form_and_colours(run, name, options, kept):
+    output_of("ffmpeg", *BARS.split(), *options.split(), name)
+    run("video", name, "-o", f"out/{name}", "--strength", 0, "--crf", 4)
+    (before, old), (after, new) = described(name), described(f"out/{name}")
+    assert [after[field] for field in kept.split()] == [before[field] for field in kept.split()]
+    assert np.abs(new - old).mean() < 1.5
+
+
+def test_chapters_are_kept_and_lost_transparency_is_named(run):
+    Path("chapters.txt").write_text(";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/10\nSTART=0\nEND=4\ntitle=Bars\n")
+    output_of("ffmpeg", "-i", "chapters.txt", *BARS.split(), "-c:v", "ffv1", "-pix_fmt", "yuva420p", "in.mkv")
+    assert not run("video", "in.mkv", "-o", "out.mkv").stderr
+    assert described("out.mkv")[0]["chapters"] == [("0.400000", "Bars")]
+    output_of("ffmpeg", "-i", "in.mkv", "-c:v", "prores_ks", "-map_chapters", -1, "in.mov")
+    assert "transparency" in run("video", "in.mov", "-o", "out.mp4").stderr

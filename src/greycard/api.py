@@ -89,7 +89,7 @@ def correct(
     is sensor data, and saves it to `output` if that is given.
     """
     check_strength(strength)
-    if light is not None and (patch, temperature, tint) != (None, None, None):
+    if light is not None and any(other is not None for other in (patch, temperature, tint)):
         raise InputError("give a light, or a patch, temperature or tint, not both")
     reading = reading_of(camera, encoding, black_level, white_level, mask)
     choice = Choice(method, model, patch, temperature, tint)
@@ -110,6 +110,8 @@ def correct(
 
     from greycard.render import picture
 
+    if not isinstance(output, str | PathLike | None):
+        raise InputError(f"output must be a path, got {output!r}")
     kind = None if output is None else format_of_output(Path(output))
     if output is not None:
         check_target(

@@ -76,6 +76,8 @@ class Camera:
             if clean[name] < 1000:
                 raise InputError(f"{name} must be {wanted}")
         clean["doubt"] = float(np.clip(_numbers("doubt", self.doubt, (), "a number"), 0, 1))
+        if np.any(np.less_equal(clean.get("white_level", np.inf), clean.get("black_level", 0))):
+            raise InputError("white_level must be above black_level")
         for name, value in clean.items():
             object.__setattr__(self, name, value)
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from operator import index
+from os import PathLike
 
 import numpy as np
 
@@ -58,6 +60,10 @@ class Choice:
     tint: float | None = None
 
     def __post_init__(self) -> None:
+        if not all(isinstance(value, Real | None) for value in (self.temperature, self.tint)):
+            raise InputError(f"temperature and tint must be numbers, got {self.temperature!r} and {self.tint!r}")
+        if not isinstance(self.model, str | PathLike | None):
+            raise InputError(f"model must be the path of a file of weights, got {self.model!r}")
         if self.patch is not None and self.temperature is not None:
             raise InputError("give a patch or a temperature, not both")
 

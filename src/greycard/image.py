@@ -128,7 +128,7 @@ class Image:
     @property
     def full_range(self) -> bool:
         """Whether these are 8- or 16-bit values that run from 0 to the top of their type."""
-        return self.black.tolist() == [0] * 3 and self.white.tolist() == [TOPS.get(self.pixels.dtype)] * 3
+        return [*self.black.tolist(), *self.white.tolist()] == [0] * 3 + [TOPS.get(self.pixels.dtype)] * 3
 
     @cached_property
     def hdr(self) -> bool:

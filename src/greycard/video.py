@@ -49,7 +49,7 @@ class Footage(Protocol):
         """Each frame's time, and enough of it to estimate from."""
 
     def write(self, container: Any, lights: Iterator[Array], strength: float, crf: int) -> list[str]:
-        """Encode the frames with these lights removed, and name the kinds of stream that were left behind."""
+        """Encode the frames with these lights removed, and name what could not be kept."""
 
 
 class Clip:
@@ -95,6 +95,9 @@ class Clip:
             target = clip.Yuv.of(out)
             assert target is not None
             balance_yuv(source, target, self._encoding or clip.encoding_of(frame), light, strength)
+            if frame.interlaced_frame:  # A new frame cannot be marked so, so the old one takes the new pixels.
+                frame.make_writable()
+                return target.copied_to(frame)
         else:
             packed = clip.rgb_format(frame)
             pixels = balance(self._image(frame, frame.to_ndarray(format=packed)), light, strength)
@@ -204,7 +207,7 @@ def write(
     overwrite: bool = False,
     progress: Progress = quiet,
 ) -> list[str]:
-    """Write the balanced clip, and return the kinds of stream that it could not carry."""
+    """Write the balanced clip, and name what it could not keep."""
 
     def lights() -> Iterator[Array]:
         for count, light in enumerate(track.lights, 1):

@@ -47,8 +47,18 @@ def estimate_file(path: Path, reading: Reading, choice: Choice) -> Estimate:
         return choice.light(source)
 
 
-def _from_row(row: Saved, source: Source) -> Estimate:
-    """Where r, g, b and the temperature disagree, the edited one is that which a fresh estimate does not give."""
+def _agreement(row: Saved, light: Estimate) -> list[bool]:
+    """Whether the row's temperature, and its tint if it has one, are `light`'s as a CSV rounds them."""
+    kelvin = abs(1e6 / (light.temperature or 1) - 1e6 / max(row.temperature or 1, 1)) < 0.3
+    return [kelvin] if row.tint is None else [kelvin, abs((light.tint or 0) - row.tint) < 0.06]
+
+
+def _from_row(row: Saved, source: Source, choice: Choice) -> Estimate:
+    """Where r, g, b and the temperature disagree, the edited one is applied.
+
+    An edit to r or b moves both temperature and tint, so if one of those still fits, the other was edited.
+    Otherwise a fresh estimate shows which is as greycard wrote it.
+    """
     image = source.image
     space = row.space if row.space and row.space.lower() != image.space.lower() else image.space
     if row.illuminant is None:
@@ -56,16 +66,16 @@ def _from_row(row: Saved, source: Source) -> Estimate:
     if space != image.space:
         return Estimate(row.illuminant, space, row.temperature, row.tint)
     given = describe(row.illuminant, image)
-    if row.temperature is None or given.temperature is None or given.tint is None:
+    if row.temperature is None or given.temperature is None or all(fits := _agreement(row, given)):
         return given
-    if (
-        abs(1e6 / given.temperature - 1e6 / max(row.temperature, 1)) < 0.3
-        and abs(given.tint - (row.tint or given.tint)) < 0.2
-    ):
+    if row.method in registry.METHODS and choice.model is None:
+        choice = Choice(row.method)
+    fresh = choice.light(source)
+    if all(_agreement(row, fresh)):
         return given
-    fresh = Choice(row.method if row.method in registry.METHODS else "auto").light(source)
-    untouched = recovery_error(fresh.illuminant, row.illuminant) < 0.01
-    return at_temperature(row.temperature, row.tint, image) if untouched else given
+    if any(fits) or recovery_error(fresh.illuminant, row.illuminant) < 0.01:
+        return at_temperature(row.temperature, row.tint, image)
+    raise InputError("its row's r, g and b disagree with its temperature and tint; clear whichever you do not mean")
 
 
 def check_handover(path: Path, kind: str) -> None:
@@ -112,7 +122,9 @@ class Job:
     def _light(self, source: Source) -> Estimate:
         if self.light is None:
             return self.choice.light(source)
-        return in_image(_from_row(self.light, source) if isinstance(self.light, Saved) else self.light, source.image)
+        return in_image(
+            _from_row(self.light, source, self.choice) if isinstance(self.light, Saved) else self.light, source.image
+        )
 
     def _content(self, source: Source) -> tuple[bytes, str | None]:
         from greycard.render import picture

@@ -37,7 +37,12 @@ def together(results: Iterable[tuple[Found, Estimate | Failure]]) -> Iterator[tu
         if isinstance(result, Estimate):
             groups[result.space].append(result)
     shared = {space: shared_light(group) for space, group in groups.items()}
-    return ((found, shared[result.space] if isinstance(result, Estimate) else result) for found, result in pairs)
+    for found, result in pairs:
+        # A photo with no evidence may be black and white by design, and must not take a tint.
+        if isinstance(result, Failure) or (result.is_placeholder and not result.space.startswith("camera")):
+            yield found, result
+        else:
+            yield found, shared[result.space]
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -89,7 +94,7 @@ class Shoot:
         return {found.path: result for found, result in results if isinstance(result, Estimate)}
 
     def correct(self, inputs: Sequence[Found], pool: Pool, progress: Progress = quiet) -> Iterator[Done | Failure]:
-        saved = self.saved and SavedEstimates(self.saved)
+        saved = self.saved and SavedEstimates(self.saved, (found.path for found in inputs))
         lights, targets = self._lights(inputs, pool, progress), self._targets(inputs)
         settings = settings_digest(self.reading, self.choice, self.strength)
         others = [Path(path) for path in (self.like, self.reading.mask) if path]

@@ -176,7 +176,7 @@ def export(output: Path, method: str, model: Path | None, reading: "Reading", ov
         raise click.UsageError("a graph takes no mask; set the pixels that it should ignore to NaN")
     options.check_outputs(output, overwrite=overwrite)
     with options.wrong_call():
-        usual = "srgb" if registry.load(method, model).name == "dense-rendered" else "linear"
+        usual = "srgb" if registry.load(method, model).name == "dense-rendered" and not reading.camera else "linear"
         like = replace(reading, encoding=reading.encoding or usual).image(np.zeros((1, 1, 3), np.float32))
         graph = to_onnx(registry.for_image(like, method, model), like)
     write_bytes(output, graph, overwrite=overwrite)

@@ -33,6 +33,7 @@ class _Export:
             at = graph.floor(graph.constant(sampling.TAPS[0]) * sizes[axis] + graph.constant(sampling.TAPS[1]))
             taps = graph.take(taps, graph.node("Min", graph.relu(at), sizes[axis] - 1), axis)
         self.sample, self.evidence = self._sample(graph.permute(taps, 2, 0, 1))
+        self.evidence = self.evidence * graph.to_float(sizes[0] * sizes[1] >= sampling.MIN_PIXELS)
         self.scaled_share = common_space.scaled_share(graph, common_space.rough_light(graph, self.sample))
 
     def _scaled(self, stored: Tensor) -> tuple[Tensor, Tensor]:
@@ -149,8 +150,12 @@ class _Export:
 
 def to_onnx(estimator: Estimator, like: Image) -> bytes:
     """The graph for pictures with the encoding, camera and levels of `like`."""
+    if isinstance(estimator, GreyEdge) and like.encoding is not None:
+        raise EncodingError(
+            f"{estimator.name} is exported for linear pixels only; decode them, and leave out --encoding"
+        )
     if estimator.name != RENDERED:
-        require_sensor_data(f"an exported {estimator.name}", like)
+        require_sensor_data(estimator.name, like)
     elif like.encoding is None:
         raise EncodingError(f"{RENDERED} is a model of rendered pictures; give their encoding, such as srgb")
     export = _Export(like)

@@ -1,5 +1,6 @@
 """Reading video through PyAV, and seeing its frames as planes."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 
 from greycard.colour import spaces
 from greycard.errors import InputError
+from greycard.files.clip_codecs import Form
 from greycard.image import check_size
 from greycard.types import Array
 
@@ -44,12 +46,23 @@ def open_clip(path: Path) -> Iterator[tuple[Any, Any]]:
         raise type(error)(f"{path}: {error}") from None
 
 
+def _planar(frame: Any) -> Any:
+    """Packed and semi-planar YCbCr, which capture cards write, as planes of the same values."""
+    own = frame.format
+    if own.is_rgb or own.is_bayer or len(own.components) < 3 or own.name.startswith("xyz") or _is_planar_yuv(own):
+        return frame
+    form = Form.of(own)
+    chroma = "444" if form.across == 64 else "422" if form.down == 64 else "420"
+    return frame.reformat(format=f"yuv{'a' * form.alpha}{chroma}p" + (f"{form.bits}le" if form.bits > 8 else ""))
+
+
 def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
     """The video's decoded frames, and every other stream's packets, in the file's order.
 
     FFmpeg ends a truncated file quietly, so what was read is checked against what the header promised.
     """
     count, frames, size, end = 0, 0, None, 0.0
+    slots: deque[int] | None = deque() if container.format.name == "avi" else None
     for packet in container.demux():
         if packet.is_corrupt and packet.stream.type in ("video", "audio") and container.format.name != "mpegts":
             raise InputError(f"it is truncated or damaged after frame {frames}")
@@ -60,7 +73,11 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
                 yield packet
             continue
         count += packet.size > 0
+        if slots is not None and packet.size:
+            slots.append(packet.dts)
         for frame in packet.decode():
+            if slots:  # AVI has no timestamps: its frames are shown in the slots that its packets fill.
+                frame.pts = slots.popleft()
             if (size := size or (frame.width, frame.height, frame.format.name)) != (
                 frame.width,
                 frame.height,
@@ -68,7 +85,7 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
             ):
                 raise InputError(f"its frames change size or format at frame {frames}; split the clip there")
             frames += 1
-            yield frame
+            yield _planar(frame)
     promised = (container.duration or 0) / av.time_base
     if (stream.frames and "mp4" in container.format.name and count < len(stream.index_entries)) or end < promised - 0.2:
         raise InputError(f"it is truncated: it ends after {frames} frames, at {end:.1f} s of {promised:.1f} s")
@@ -110,6 +127,12 @@ class Yuv:
         planes = tuple(np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in frame.planes)
         factors = 64 // frame.format.chroma_height(64), 64 // frame.format.chroma_width(64)
         return cls(planes, frame.width, factors, np.array([*_LUMA[space], *levels, top], np.float32))
+
+    def copied_to(self, frame: Any) -> Any:
+        """`frame`, which is writable and of this format, with these pixels."""
+        for own, plane in zip(self.planes, frame.planes, strict=True):
+            np.frombuffer(plane, own.dtype).reshape(plane.height, -1)[:, : plane.width] = own[:, : plane.width]
+        return frame
 
     def rgb_at(self, rows: Array, columns: Array) -> Array:
         """The encoded RGB, from 0 to 1, where these rows and columns cross."""

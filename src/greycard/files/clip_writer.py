@@ -9,18 +9,11 @@ from typing import Any
 import av
 
 from greycard.errors import OutputError
+from greycard.files.clip_codecs import Form, choose, encoder_options
 from greycard.files.output import atomic
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".avi": "avi"}
 CRF = 18
-_ENCODERS = {
-    "h264": "libx264",
-    "hevc": "libx265",
-    "vp9": "libvpx-vp9",
-    "av1": "libsvtav1",
-    "prores": "prores_ks",
-    "ffv1": "ffv1",
-}
 _TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 
 
@@ -30,39 +23,22 @@ def container_of(path: Path) -> str:
     return CONTAINERS[path.suffix.lower()]
 
 
-def encoder_options(encoder: str, crf: int) -> dict[str, str]:
-    return {
-        "libx264": {"crf": str(crf)},
-        "libx264rgb": {"crf": str(crf)},
-        "libx265": {"crf": str(crf), "x265-params": "log-level=none"},
-        "libvpx-vp9": {"crf": str(crf + 6), "b": "0", "cpu-used": "4", "row-mt": "1"},
-        "libsvtav1": {"crf": str(crf + 6)},
-    }.get(encoder, {})
-
-
-def _formats(encoder: str) -> list[str]:
-    return [known.name for known in av.Codec(encoder, "w").video_formats or ()]
-
-
 class ClipWriter:
     """The streams are set up from the first frame. `source` is the input's video stream, if there is one."""
 
     def __init__(self, container: Any, first: Any, source: Any, rate: Fraction, crf: int) -> None:
         self._container, self.dropped = container, list[str]()
-        own = _ENCODERS.get(source.codec_context.codec.canonical_name, "libx264") if source else "libx264"
-        choices = [name for name in (own, "libx264", "libvpx-vp9", "ffv1") if name in container.supported_codecs]
-        even = not (first.width % 2 or first.height % 2)
-        pixel_format = first.format.name
-        if not (fitting := [name for name in choices if pixel_format in _formats(name)]):
-            pixel_format = ("yuv420p" if even else "yuv444p") + ("10le" if first.format.components[0].bits > 8 else "")
-        encoder = next(name for name in fitting or choices if pixel_format in _formats(name))
-        if not even and encoder in ("libx264", "libx265"):
-            pixel_format = pixel_format.replace("420", "444").replace("422", "444")
-        self._stream = stream = container.add_stream(encoder, rate, encoder_options(encoder, crf))
+        encoder, pixel_format = choose(container, first, source and source.codec_context.codec.canonical_name)
+        options = encoder_options(encoder, crf, first)
+        if first.interlaced_frame and encoder in ("libx264", "prores_ks"):
+            options["flags"] = "+ildct"
+        if container.format.name == "avi":  # It has no timestamps, so frames must be stored in the order shown.
+            options["bf"] = "0"
+        self._stream = stream = container.add_stream(encoder, rate, options)
         stream.width, stream.height, stream.pix_fmt = first.width, first.height, pixel_format
         stream.time_base = stream.codec_context.time_base = first.time_base
         stream.codec_context.thread_type = "AUTO"
-        self._from_rgb = first.format.is_rgb and pixel_format.startswith("yuv")
+        self._from_rgb = not first.format.name.startswith("yuv") and pixel_format.startswith("yuv")
         for tag in _TAGS:
             setattr(stream.codec_context, tag, getattr(first, tag))
         if self._from_rgb:
@@ -75,15 +51,27 @@ class ClipWriter:
         self._copies: dict[int, Any] = {}
         if source:
             self._take_after(source)
+            before, after = Form.of(first.format), Form.of(av.VideoFormat(pixel_format))
+            hidden = any(key.lower() == "alpha_mode" for key in source.metadata)  # VP9's, which is not decoded.
+            losses = {
+                "transparency": (hidden or before.alpha) and not after.alpha,
+                f"depth past {after.bits} bits": before.bits > after.bits,
+                "interlacing": first.interlaced_frame and "flags" not in options,
+            }
+            self.dropped += [name for name, lost in losses.items() if lost]
 
     def _take_after(self, source: Any) -> None:
         self._container.metadata.update(source.container.metadata)
-        self._stream.metadata.update({key: value for key, value in source.metadata.items() if key != "encoder"})
+        self._container.set_chapters(source.container.chapters())
+        self._stream.metadata.update(
+            {key: value for key, value in source.metadata.items() if key.lower() not in ("encoder", "alpha_mode")}
+        )
+        self._stream.codec_context.field_order = source.codec_context.field_order
         if source.sample_aspect_ratio:
             self._stream.codec_context.sample_aspect_ratio = source.sample_aspect_ratio
         for other in source.container.streams:
             if other.type not in ("audio", "subtitle"):
-                self.dropped += [] if other is source else [other.type]
+                self.dropped += [] if other is source else [f"a {other.type} stream"]
                 continue
             try:
                 self._copies[other.index] = copy = self._container.add_stream_from_template(other, opaque=True)
@@ -103,8 +91,8 @@ class ClipWriter:
         """None ends the stream. Encoders forget how long each frame lasts, and the last one's sets the duration."""
         if frame is not None:
             self._durations[frame.pts] = frame.duration
-            if self._from_rgb:
-                frame = frame.reformat(format=self._stream.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG")
+            coding = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"} if self._from_rgb else {}
+            frame = frame.reformat(format=self._stream.pix_fmt, **coding)
             frame.pict_type = av.video.frame.PictureType.NONE
         for packet in self._stream.encode(frame):
             packet.duration = self._durations.pop(packet.pts, 0) or packet.duration

@@ -10,9 +10,11 @@ import numpy as np
 import tifffile
 
 from greycard.errors import InputError
+from greycard.files import exif, xmp
 from greycard.types import RGB, Array
 
 _VERSION, _ANALOG_BALANCE, _AS_SHOT_NEUTRAL, _AS_SHOT_XY = 50706, 50727, 50728, 50729
+_XMP = 700
 _CALIBRATIONS = ((50721, 50723, 50778), (50722, 50724, 50779))  # ColorMatrix, CameraCalibration, its illuminant
 _OPCODE_LISTS = (51008, 51009, 51022)
 _KELVIN = {1: 5503, 2: 4150, 3: 2856, 4: 5503, 9: 5503, 10: 6504, 11: 7504, 12: 6400, 13: 5050, 14: 4150, 15: 3525}
@@ -130,7 +132,7 @@ def read(data: bytes) -> Dng | None:
 
 
 def with_neutral(data: bytes, light: RGB) -> bytes:
-    """A copy of the file whose AsShotNeutral is `light`.
+    """A copy of the file whose AsShotNeutral is `light`, and whose own record of edits does not override that.
 
     The first directory is written again at the end, so this works whether the file had the tag, had AsShotWhiteXY
     in its place, or had neither, and nothing that the directory points to moves.
@@ -144,7 +146,11 @@ def with_neutral(data: bytes, light: RGB) -> bytes:
     entries.pop(_AS_SHOT_XY, None)
     here = len(data) + len(data) % 2
     entries[_AS_SHOT_NEUTRAL] = struct.pack(order + "HHII", _AS_SHOT_NEUTRAL, 5, 3, here)
-    neutral = b"".join(struct.pack(order + "II", round(value * 1e6), 10**6) for value in light)
+    values = b"".join(struct.pack(order + "II", round(value * 1e6), 10**6) for value in light)
+    edits = exif.find(exif.read(data, {_XMP}), _XMP)
+    if (reset := xmp.as_shot(edits)) != edits:
+        entries[_XMP] = struct.pack(order + "HHII", _XMP, 1, len(reset), here + len(values))
+        values += reset + b"\0" * (len(reset) % 2)
     directory = struct.pack(order + "H", len(entries)) + b"".join(entry for _, entry in sorted(entries.items()))
-    pointer = struct.pack(order + "I", here + len(neutral))
-    return b"".join([data[:4], pointer, data[8:].ljust(here - 8, b"\0"), neutral, directory, data[end : end + 4]])
+    pointer = struct.pack(order + "I", here + len(values))
+    return b"".join([data[:4], pointer, data[8:].ljust(here - 8, b"\0"), values, directory, data[end : end + 4]])

@@ -1,6 +1,8 @@
 """The CSV that `--csv` writes and `--from` reads."""
 
-from collections import defaultdict
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
@@ -52,30 +54,39 @@ def _key(name: str) -> tuple[str, ...]:
     return PurePosixPath(normalize("NFC", name).replace("\\", "/").casefold()).parts
 
 
-class SavedEstimates:
-    """Rows are matched to files by path; where the shoot has moved, by the longest shared end of the path."""
+def _endings(name: str | Path) -> list[tuple[str, ...]]:
+    """Each end of a path, longest first."""
+    parts = _key(str(name))
+    return [parts[start:] for start in range(len(parts))]
 
-    def __init__(self, path: Path) -> None:
+
+class SavedEstimates:
+    """Rows are matched to `files` by path; where the shoot has moved, by the longest shared end of the path."""
+
+    def __init__(self, path: Path, files: Iterable[Path]) -> None:
         self.path = path
-        rows = read_table(path, ["file"])
+        rows, bases = read_table(path, ["file"]), (path.parent, Path())
         check_unique(rows, (row["file"] and str(PurePosixPath(row["file"])) for row in rows))
         try:
-            self._exact = {(base / r["file"]).resolve(): Saved.of(r) for base in (path.parent, Path()) for r in rows}
+            self._exact = {(base / row["file"]).resolve(): Saved.of(row) for base in bases for row in rows}
         except UnicodeEncodeError as error:
             raise InputError(f"{path}: this system's locale cannot spell {error.object!r}; use a UTF-8 one") from None
+        self._files = Counter(ending for file in files for ending in _endings(file.absolute()))
         self._by_ending: dict[tuple[str, ...], list[Row]] = defaultdict(list)
         for row in rows:
-            # A row that names some other file which exists, in another folder, is about that file alone.
-            if len(parts := _key(row["file"])) == 1 or not Path(row["file"]).exists():
-                for start in range(len(parts)):
-                    self._by_ending[parts[start:]].append(row)
+            # A row that names a file which exists is about that file alone; any other, about those most like it.
+            if not any(os.path.exists(base / row["file"]) for base in bases):  # noqa: PTH110 - this never raises
+                self._by_ending[next(filter(self._files.get, _endings(row["file"])), ())].append(row)
 
     def find(self, file: Path) -> Saved:
         if saved := self._exact.get(file.resolve()):
             return saved
-        parts = _key(str(file.absolute()))
-        rows = next(filter(None, (self._by_ending.get(parts[start:]) for start in range(len(parts)))), [])
-        if len(rows) != 1:
-            cause = f"rows {rows[0].line} and {rows[1].line} could both be" if rows else "no row is"
-            raise InputError(f"{file}: in {self.path}, {cause} about this file")
-        return Saved.of(rows[0])
+        ending = next(filter(self._by_ending.get, _endings(file.absolute())), None)
+        if ending is None:
+            raise InputError(f"{file}: in {self.path}, no row is about this file")
+        first, *others = self._by_ending[ending]
+        if others:
+            raise InputError(f"{file}: in {self.path}, rows {first.line} and {others[0].line} could both be about it")
+        if self._files[ending] > 1:
+            raise InputError(f"{file}: in {self.path}, row {first.line} could be about several files; add its folder")
+        return Saved.of(first)

@@ -1,6 +1,8 @@
 """Moving EXIF between containers. libvips neither reads it from raw files nor keeps it in TIFF."""
 
+import re
 import struct
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,7 +11,11 @@ import numpy as np
 MAKE, MODEL, ORIENTATION = 271, 272, 274
 EXIF, GPS, INTEROP = 34665, 34853, 40965
 COLOUR_SPACE, INTEROP_INDEX, MAKER_NOTE = 40961, 1, 37500
-_DESCRIPTIVE = {270, MAKE, MODEL, ORIENTATION, 305, 306, 315, 18246, 33432, EXIF, GPS}
+EXTRA_SAMPLES, IPTC = 338, 33723
+_NAMES_AND_RATINGS = {269, 270, 285, 305, 306, 315, 316, 18246, 18249, 33432, *range(40091, 40096)}
+_DESCRIPTIVE = frozenset({MAKE, MODEL, ORIENTATION, EXIF, GPS, *_NAMES_AND_RATINGS})
+_EMBEDDED = re.compile(rb"(Exif\0\0|\0TTW....|CMT[124])(?=II\*\0|MM\0\*)", re.DOTALL)
+_SEARCHED = 2**20
 _ITEM = {1: (1, 1), 2: (1, 1), 3: (2, 1), 4: (4, 1), 5: (4, 2), 6: (1, 1), 7: (1, 1), 8: (2, 1), 9: (4, 1), 10: (4, 2)}
 _ITEM |= {11: (4, 1), 12: (8, 1), 13: (4, 1)}
 PREFIX = b"Exif\0\0"
@@ -40,6 +46,8 @@ def _directory(tiff: bytes, order: str, offset: int, depth: int) -> Tags:
             if depth < 2 and 0 < pointer < len(tiff) - 2:
                 tags[tag] = _directory(tiff, order, pointer, depth + 1)
         elif kind in _ITEM:
+            if tag == IPTC:  # Bytes, though usually declared as longs.
+                kind, count = 7, count * _ITEM[kind][0]
             width, parts = _ITEM[kind]
             size = width * parts * count
             start = entry + 8 if size <= 4 else pointer
@@ -55,13 +63,25 @@ def _first_directory(tiff: bytes) -> Tags:
     return {} if magic == 43 else _directory(tiff, order, offset, 0)
 
 
-def read(data: bytes) -> Tags:
+def read(data: bytes, wanted: Container[int] = _DESCRIPTIVE) -> Tags:
     """The descriptive tags of an EXIF block or a TIFF-based file; none where there is no readable EXIF."""
     try:
         tags = _first_directory(data.removeprefix(PREFIX))
     except (KeyError, struct.error):
         return {}
-    return {tag: value for tag, value in tags.items() if tag in _DESCRIPTIVE}
+    return {tag: value for tag, value in tags.items() if tag in wanted}
+
+
+def of_raw(data: bytes) -> Tags:
+    """A raw that is no TIFF holds some near its start: RAF in its preview, MRW in a block, CR3 in three boxes."""
+    if tags := read(data):
+        return tags
+    parts = {
+        found[1]: data[found.end() : _SEARCHED] for found in reversed(list(_EMBEDDED.finditer(data, 0, _SEARCHED)))
+    }
+    inner = {tag: read(parts.pop(box, b""), range(2**16)) for tag, box in ((EXIF, b"CMT2"), (GPS, b"CMT4"))}
+    main = parts.get(b"CMT1") or next(iter(parts.values()), b"")
+    return read(main) | {tag: own for tag, own in inner.items() if own}
 
 
 def find(tags: Tags, *path: int) -> bytes:

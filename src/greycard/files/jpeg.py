@@ -8,6 +8,7 @@ from greycard.errors import InputError
 
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _END, _ADOBE, _COMMENT = 0xD9, 0xEE, 0xFE
+_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def _segments(jpeg: bytes) -> Iterator[tuple[int, int, int]]:
@@ -57,6 +58,12 @@ def with_pixels_of(original: bytes, fresh: bytes) -> bytes:
         except struct.error:
             raise InputError("the JPEG's index of embedded pictures is damaged") from None
     return bytes(merged) + original[end:]
+
+
+def halves_chroma_both_ways(jpeg: bytes) -> bool:
+    """True for 4:2:0. libvips says that of 4:2:2 as well."""
+    start = next(start for marker, start, _ in _segments(jpeg) if marker in _FRAMES)
+    return jpeg[start + 11] == 0x22 and jpeg[start + 14] == 0x11
 
 
 def has_gain_map(jpeg: bytes) -> bool:

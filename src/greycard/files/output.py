@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,6 +37,8 @@ def atomic(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         check_target(path, overwrite=overwrite)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     except Error:
         raise

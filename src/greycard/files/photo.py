@@ -1,7 +1,7 @@
 """Reading JPEG, PNG, TIFF, WebP and HEIC."""
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,14 @@ import pyvips
 
 from greycard.colour import spaces
 from greycard.errors import InputError, require
-from greycard.files import exif, icc, jpeg, png
+from greycard.files import exif, icc, iptc, jpeg, png
 from greycard.files.formats import photo_format
 from greycard.image import check_size
 from greycard.types import Array
 
 pyvips.cache_set_max(0)
 _LOADERS = {"jpg": "jpegload_buffer", "png": "pngload_buffer", "tiff": "tiffload_buffer", "webp": "webpload_buffer"}
-_KEPT = ("exif-data", "xmp-data", "iptc-data", "icc-profile-data", "photoshop-data", "png-comment")
+_KEPT = ("exif-data", "xmp-data", "iptc-data", "icc-profile-data")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +34,15 @@ class Photo:
     orientation: int = 1
     pixels_per_mm: tuple[float, float] = (72 / 25.4, 72 / 25.4)
     gain_map: bool = False
+    spare_channel: bool = False
+    """True when the last channel is not alpha but, for instance, a saved selection."""
 
     @property
     def is_grey(self) -> bool:
         return bool(self.pixels.shape[2] < 3)
+
+    def without_spare_channel(self) -> "Photo":
+        return replace(self, pixels=self.pixels[..., :-1], spare_channel=False) if self.spare_channel else self
 
     def named_encoding(self) -> spaces.Encoding | None:
         """The colour space that the file names, if it names one."""
@@ -87,7 +92,10 @@ def _read_with_vips(data: bytes, kind: str) -> Photo:
     except pyvips.Error as error:
         cause = (error.detail or error.message).strip().splitlines()[0]
         raise InputError(f"the {kind.upper()} file is damaged or truncated ({cause})") from None
-    metadata = {name: image.get(name) for name in image.get_fields() if name.startswith((*_KEPT, "jpeg-chroma"))}
+    metadata = {name: image.get(name) for name in image.get_fields() if name in _KEPT}
+    if kind != "jpg":  # libvips gives each container's own form, and only a quarter of a TIFF's.
+        metadata["iptc-data"] = iptc.from_tiff(data) if kind == "tiff" else b""
+    extra = exif.read(data, {exif.EXTRA_SAMPLES}) if kind == "tiff" else {}
     return Photo(
         pixels,
         kind,
@@ -97,6 +105,7 @@ def _read_with_vips(data: bytes, kind: str) -> Photo:
         image.get("orientation") if image.get_typeof("orientation") else 1,
         (image.xres, image.yres),
         kind == "jpg" and jpeg.has_gain_map(data),
+        extra == {exif.EXTRA_SAMPLES: exif.Value.short(0)},
     )
 
 

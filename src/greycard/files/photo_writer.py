@@ -6,7 +6,7 @@ import numpy as np
 import pyvips
 
 from greycard.errors import OutputError, require
-from greycard.files import exif, jpeg, png
+from greycard.files import exif, iptc, jpeg, png
 from greycard.files.photo import Photo, upright
 from greycard.types import Array
 
@@ -69,9 +69,7 @@ def _to_vips(photo: Photo, kind: str) -> "pyvips.Image":
     xres, yres = photo.pixels_per_mm
     image = pyvips.Image.new_from_array(pixels).copy(interpretation=interpretation, xres=xres, yres=yres)
     for name, value in (photo.metadata | {"exif-data": _exif_block(photo)}).items():
-        if name.startswith("png-comment"):
-            image.set_type(pyvips.GValue.refstr_type, name, value)
-        elif name.endswith("-data") and value:
+        if name.endswith("-data") and value and (name != "iptc-data" or kind == "jpg"):
             image.set_type(pyvips.GValue.blob_type, name, value)
     image.set_type(pyvips.GValue.gint_type, "orientation", photo.orientation)
     return image
@@ -79,21 +77,26 @@ def _to_vips(photo: Photo, kind: str) -> "pyvips.Image":
 
 def encode_photo(photo: Photo, kind: str) -> bytes:
     """The bytes of `photo` as a file of this format."""
+    if kind != "tiff":
+        photo = photo.without_spare_channel()
     if kind == "heic":
         return _encode_heic(photo)
     image = _to_vips(photo, kind)
     original = photo.original if photo.format == kind else b""
     try:
         if kind == "jpg":
-            halved = photo.metadata.get("jpeg-chroma-subsample") == "4:2:0"
+            halved = bool(original) and jpeg.halves_chroma_both_ways(original)
             options = {"Q": JPEG_QUALITY, "subsample_mode": "on" if halved else "off"}
             if original:
                 return jpeg.with_pixels_of(original, image.jpegsave_buffer(keep="none", **options))
             return bytes(image.jpegsave_buffer(**options))
         if kind == "png":
-            return png.with_colour_of(original, image.pngsave_buffer(compression=4, filter="paeth"))
+            fresh = image.pngsave_buffer(compression=4, filter="paeth", keep="none" if original else "all")
+            return png.with_pixels_of(original, fresh) if original else bytes(fresh)
         if kind == "tiff":
-            return exif.added_to_tiff(image.tiffsave_buffer(compression="deflate", level=1), photo.tags)
+            tags = photo.tags | iptc.as_tiff_tags(photo.metadata.get("iptc-data", b""))
+            tags |= {exif.EXTRA_SAMPLES: exif.Value.short(0)} if photo.spare_channel else {}
+            return exif.added_to_tiff(image.tiffsave_buffer(compression="deflate", level=1), tags)
         lossless = photo.format in ("png", "tiff") or b"VP8L" in original[:16384]
         return bytes(image.webpsave_buffer(Q=95, lossless=lossless, exact=True, smart_subsample=True))
     except pyvips.Error as error:

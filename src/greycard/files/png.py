@@ -1,6 +1,8 @@
-"""The PNG chunks that libvips passes over: colour tags and animation."""
+"""The PNG chunks that libvips passes over: colour tags, text and animation."""
 
 import struct
+from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -8,17 +10,21 @@ from greycard.colour import curves, spaces
 from greycard.colour.adaptation import adaptation
 from greycard.colour.temperature import D65
 
-_COLOUR = (b"cICP", b"sRGB", b"gAMA", b"cHRM", b"mDCV", b"cLLI")
-_HEADER_END = 33
+_COLOUR = (b"iCCP", b"cICP", b"sRGB", b"gAMA", b"cHRM", b"mDCV", b"cLLI")
+_KEPT = (*_COLOUR, b"tEXt", b"zTXt", b"iTXt", b"eXIf", b"pHYs", b"tIME")
+
+
+def _each(png: bytes) -> Iterator[tuple[bytes, bytes]]:
+    position, name = 8, b""
+    while name != b"IEND" and (name := png[position + 4 : position + 8]):
+        end = position + 12 + int.from_bytes(png[position : position + 4])
+        yield name, png[position:end]
+        position = end
 
 
 def chunks(png: bytes) -> dict[bytes, bytes]:
     """The whole chunks before the pixels, by name."""
-    found, position = {}, 8
-    while (name := png[position + 4 : position + 8]) not in (b"IDAT", b""):
-        end = position + 12 + int.from_bytes(png[position : position + 4])
-        found[name], position = png[position:end], end
-    return found
+    return dict(takewhile(lambda pair: pair[0] != b"IDAT", _each(png)))
 
 
 def encoding(png: bytes) -> spaces.Encoding | None:
@@ -39,8 +45,7 @@ def encoding(png: bytes) -> spaces.Encoding | None:
     return spaces.Encoding.from_matrix(to_xyz, curves.Power(1e5 / gamma))
 
 
-def with_colour_of(original: bytes, fresh: bytes) -> bytes:
-    """`fresh` with the colour chunks of `original` that it lacks."""
-    present = chunks(fresh)
-    extra = [chunk for name, chunk in chunks(original).items() if name in _COLOUR and name not in present]
-    return b"".join([fresh[:_HEADER_END], *extra, fresh[_HEADER_END:]])
+def with_pixels_of(original: bytes, fresh: bytes) -> bytes:
+    """`fresh` with the colour tags, text, EXIF and resolution of `original`, byte for byte."""
+    header, *rest = (chunk for name, chunk in _each(fresh) if name not in _KEPT)
+    return b"".join([fresh[:8], header, *(chunk for name, chunk in _each(original) if name in _KEPT), *rest])

@@ -33,7 +33,7 @@ class Raw:
 
     def __init__(self, data: bytes, *, is_dng: bool, camera: Camera | None = None) -> None:
         self.data = data
-        self.tags = exif.read(data)
+        self.tags = exif.of_raw(data)
         self._raw = raw = _LIBRAW.RawPy()
         try:
             raw.open_buffer(io.BytesIO(data))

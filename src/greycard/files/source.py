@@ -94,7 +94,7 @@ def _photo_source(data: bytes, reading: Reading) -> Source:
     mask = None if reading.mask is None else read_mask(reading.mask, pixels.shape[:2])
     if photo.is_grey:
         return Source(Image(pixels[..., :1], encoding="srgb"), pixels.shape[:2], photo)
-    if pixels.shape[2] == 4:
+    if pixels.shape[2] == 4 and not photo.spare_channel:
         mask = pixels[..., 3] > 0 if mask is None else mask & (pixels[..., 3] > 0)
     own = photo.named_encoding() if reading.encoding is None and reading.camera is None else None
     return Source(replace(reading, mask=mask).image(pixels, encoding=own), pixels.shape[:2], photo)

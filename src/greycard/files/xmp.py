@@ -34,6 +34,12 @@ class _Editor:
         parser.StartDoctypeDeclHandler = self._doctype
         parser.Parse(xml, True)
 
+    def edited(self) -> bytes:
+        xml = self.xml
+        for start, end, value in sorted(self.edits, reverse=True):
+            xml = xml[:start] + value + xml[end:]
+        return xml
+
     def _doctype(self, *details: object) -> None:
         raise expat.ExpatError("XMP may not have a DOCTYPE")
 
@@ -77,14 +83,25 @@ class _Editor:
         self._scopes.pop()
 
 
+def _editor(xml: bytes, fields: dict[str, str], what: str) -> _Editor:
+    try:
+        return _Editor(xml, fields)
+    except (expat.ExpatError, UnicodeError, LookupError) as error:
+        raise InputError(f"its {what} is not readable XMP ({error}), so it was left alone") from None
+
+
+def as_shot(xml: bytes) -> bytes:
+    """A DNG's own XMP, with any balance that an editor chose there set back to the file's as-shot one."""
+    if b"WhiteBalance" not in xml:
+        return xml
+    return _editor(xml.rstrip(b"\0"), {"WhiteBalance": "As Shot"}, "record of edits").edited()
+
+
 def with_balance(xml: bytes, kelvin: float, tint: float) -> bytes:
     """The sidecar with a custom white balance, within the ranges that Adobe accepts."""
     kelvin, tint = round(min(max(kelvin, 2000), 50000)), round(min(max(tint, -150), 150))
     fields = {"WhiteBalance": "Custom", "Temperature": f"{kelvin}", "Tint": f"{tint:+}" if tint else "0"}
-    try:
-        editor = _Editor(xml, fields)
-    except (expat.ExpatError, UnicodeError, LookupError) as error:
-        raise InputError(f"its sidecar is not readable XMP ({error}), so it was left alone") from None
+    editor = _editor(xml, fields, "sidecar")
     if editor.home is None:
         raise InputError("its sidecar has no rdf:Description, so it was left alone")
     at, prefix = editor.home
@@ -92,6 +109,4 @@ def with_balance(xml: bytes, kelvin: float, tint: float) -> bytes:
     if added and prefix is None:
         added.insert(0, f'xmlns:crs="{CRS}"')
     editor.edits.append((at, at, "".join(f"\n    {attribute}" for attribute in added).encode()))
-    for start, end, value in sorted(editor.edits, reverse=True):
-        xml = xml[:start] + value + xml[end:]
-    return xml
+    return editor.edited()

@@ -63,7 +63,7 @@ def _run(rgb: Array, image: Image, curve: CurveCode, matrix: Array, shoulder: Ar
     out = np.empty_like(rows)
     order = slice(None, None, -1 if image.bgr else 1)
     settings = curve, matrix[order, order].astype(np.float32).ravel(), shoulder
-    if curve.kind == correction.POLYNOMIAL and image.full_range:
+    if curve.kind == correction.POLYNOMIAL:
         over_rows(lambda at: correction.correct_bytes(rows[at].ravel(), out[at].ravel(), *settings), *rgb.shape[:2])
     else:
         rounding = np.float32(0 if rows.dtype.kind == "f" else 0.5)
@@ -119,7 +119,7 @@ def _apply(image: Image, curve: curves.Curve, matrix: Array, shoulder: Array) ->
     direct = image.full_range or (
         pixels.dtype in TOPS and image.black.min() >= 0 and image.white.max() <= TOPS[pixels.dtype]
     )
-    code = curve_code(curve, eight_bit=pixels.dtype == np.uint8)
+    code = curve_code(curve, eight_bit=pixels.dtype == np.uint8 and image.full_range)
     if direct and pixels.shape[2] == 3 and pixels.flags.c_contiguous:
         return _run(pixels, image, code, matrix, shoulder)
     out = np.array(pixels, order="C")

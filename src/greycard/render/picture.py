@@ -42,7 +42,7 @@ def corrected(source: Source, light: Array, strength: float, kind: str | None, l
         return file
     if image.encoding is None:
         pixels = develop_image(image, partway(source, light, strength), deep=image.pixels.dtype != np.uint8, lift=lift)
-        if (alpha := image.pixels[..., 3:]).size:
+        if (alpha := image.pixels[..., 3:]).size and not file.spare_channel:
             opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
             pixels = np.dstack([pixels, (alpha * np.float32(np.iinfo(pixels.dtype).max / opaque)).astype(pixels.dtype)])
         return _developed(pixels, file.tags)
@@ -59,7 +59,7 @@ def corrected(source: Source, light: Array, strength: float, kind: str | None, l
 
 
 def shown(photo: Photo) -> Array:
-    pixels = np.ascontiguousarray(upright(photo.pixels, photo.orientation))
+    pixels = np.ascontiguousarray(upright(photo.without_spare_channel().pixels, photo.orientation))
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 

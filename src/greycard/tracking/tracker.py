@@ -92,6 +92,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget every frame so far."""
         self._observer: Observer | None = None
+        self._space: str | None = None
         self._filter = Filter()
         self._posterior: Posterior | None = None
         self._last: Estimate | None = None
@@ -105,8 +106,9 @@ class Tracker:
     def update(self, frame: ArrayLike | Image, *, mask: ArrayLike | None = None) -> Estimate:
         """The light now. A frame without evidence gives the last light again, with the status `no-evidence`."""
         image = as_image(frame, self._reading if mask is None else replace(self._reading, mask=mask), self._channels)
-        if self._last is not None and self._last.space != image.space:
+        if self._space != image.space:
             self.reset()
+            self._space = image.space
         self._observer = self._observer or Observer(registry.for_image(image, self._method, self._model))
         seen, belief = self._observer.observe(image, self._seconds)
         if belief is None and self._last is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import prod
 
 import numpy as np
 
@@ -22,6 +23,10 @@ TURNED = 0.25
 WINDOW, LAMP, BURNT = 0.45, 0.3, 0.25
 """The shares with a bright view under another light; with a second light on part of the scene; and with highlights
 that clipped at an unknown level. Few labelled sets have these, and without them the brightest thing decides."""
+WEATHER = 0.07
+"""Unless its camera is named, a light moves along the locus by this deviation: each set has a climate of its own."""
+REPAINTED, SOFTENED, HAZY = 0.6, 0.4, 0.2
+"""The shares in which one surface takes another colour; that are smoother than a thumbnail; and that have flare."""
 FLAT = 0.015
 """The share that show one colour alone, and so say nothing about the light."""
 OWN = 0.5
@@ -32,12 +37,16 @@ _MIDDLE = (SIDE - 1) / 2
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """3 x B x 64 x 64 samples and their lights' chroma, in the common space. `cameras` is -1 where it is withheld."""
+    """3 x B x 64 x 64 samples and their lights' chroma, in the common space.
+
+    `named` is false where the model is not told a sample's camera.
+    """
 
     pixels: Array
     chroma: Array
     doubts: Array
     cameras: Array
+    named: Array
 
 
 @cache
@@ -46,8 +55,8 @@ def _grain() -> Array:
 
 
 def _noise(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    start = rng.integers(len(_grain()) - np.prod(shape))
-    return _grain()[start : start + np.prod(shape)].reshape(shape)
+    start = rng.integers(len(_grain()) - prod(shape))
+    return _grain()[start : start + prod(shape)].reshape(shape)
 
 
 def _plane(slope: Array, middle: float) -> Array:
@@ -92,11 +101,33 @@ def _add_lamp(colour: Array, pixels: Array, rng: np.random.Generator) -> None:
 
 def _burn(camera: Samples, pixels: Array, rng: np.random.Generator) -> None:
     """The level is uneven, as it is after shading correction or resizing, so sampling cannot leave these pixels out."""
-    level = np.quantile(pixels[1, ::2, ::2], rng.uniform(0.9, 1)) * (1 + 0.03 * _noise((SIDE, SIDE), rng))
+    greens = np.sort(pixels[1, ::2, ::2], axis=None)
+    level = greens[int(rng.uniform(0.9, 1) * len(greens))] * (1 + 0.03 * _noise((SIDE, SIDE), rng))
     np.minimum(pixels, level / camera.daylight[:, None, None], out=pixels)
 
 
+def _repaint(light: Array, pixels: Array, rng: np.random.Generator) -> None:
+    """Every pixel of about one pixel's colour is tinted alike. Near-greys are left, since they show the light."""
+    logs = np.log(pixels + np.float32(1e-6))
+    ratios, (y, x) = logs[::2] - logs[1], rng.integers(SIDE, size=2)
+    if pixels[1, y, x] > 0 and np.hypot(*(ratios[:, y, x] - np.log(light[::2]))) > 0.25:
+        u, v = ratios - ratios[:, y, x, None, None]
+        pixels *= np.exp(np.exp((u * u + v * v) / (-2 * 0.12**2)) * (0.3 * _noise((3, 1, 1), rng)))
+
+
+def _soften(pixels: Array, rng: np.random.Generator) -> None:
+    usable, side = pixels[1] > 0, rng.uniform(0.1, 0.33)
+    taps = (np.eye(SIDE) * (1 - 2 * side) + (np.eye(SIDE, k=1) + np.eye(SIDE, k=-1)) * side).astype(np.float32)
+    pixels[:] = taps @ pixels @ taps * (usable / (taps @ usable @ taps + np.float32(1e-9)))
+
+
 def _degrade(pixels: Array, rng: np.random.Generator) -> None:
+    brightness = pixels.sum(0)
+    pixels *= (brightness / (brightness.mean() + 1e-9) + 1e-3) ** (0.15 * rng.normal())
+    if rng.random() < HAZY:
+        pixels += (pixels[1] > 0) * pixels.mean((1, 2), keepdims=True) * rng.uniform(0, 0.15)
+    if rng.random() < SOFTENED:
+        _soften(pixels, rng)
     if rng.random() < FLAT:
         pixels[:] = np.exp(rng.normal(size=3) * 0.7)[:, None, None] / 4
     if rng.random() < 0.3:
@@ -115,6 +146,7 @@ def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, ow
     named = rng.random(size) < (OWN if own else 0)
     doubts = np.where(named, 0, rng.choice([0, MATRIX_DOUBT, 0.6, 1], size, p=[0.2, 0.55, 0.1, 0.15]))
     chroma = rng.normal(size=(size, 2)) * spread_of(doubts)
+    chroma[:, 0] += rng.normal(size=size) * WEATHER * ~named
     pixels = np.empty((size, 3, SIDE, SIDE), np.float32)
     for index, camera in enumerate(cameras[number] for number in which):
         row = int(rng.integers(len(camera)))
@@ -126,5 +158,7 @@ def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, ow
             _add_lamp(from_chroma(rng.choice(camera.chroma) - chroma[index]), pixels[index], rng)
         if rng.random() < BURNT:
             _burn(camera, pixels[index], rng)
+        if rng.random() < REPAINTED:
+            _repaint(from_chroma(chroma[index]), pixels[index], rng)
         _degrade(pixels[index], rng)
-    return Batch(pixels.swapaxes(0, 1), chroma, doubts, np.where(named, which, -1))
+    return Batch(pixels.swapaxes(0, 1), chroma, doubts, which, named)

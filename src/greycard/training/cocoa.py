@@ -97,39 +97,20 @@ def _batch(table: InputsTable, rows: Array, recipe: Recipe, rng: np.random.Gener
     return [torch.from_numpy(values.astype(np.float32)) for values in (x, present, lights)]
 
 
-def _fit(
-    network: Network,
-    start: dict[str, Array],
-    table: InputsTable,
-    runs: Sequence[Run],
-    recipe: Recipe,
-    rng: np.random.Generator,
-    progress: Progress = quiet,
-) -> dict[str, Array]:
-    """Adam on the angular error. Each member keeps the weights that did best on its own validation rows."""
-    torch.set_flush_denormal(True)
-    parameters = trainable(start, OPS.device)
-    optimiser = torch.optim.Adam(parameters.values(), recipe.rate, weight_decay=recipe.decay, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.steps)
-    most = min(max(len(run.validation) for run in runs), 1024)
-    held = _batch(table, np.array([np.resize(run.validation, most) for run in runs]), Recipe(), rng)
-    best, lowest = frozen(parameters), np.full(len(runs), np.inf)
-    for step in range(1, recipe.steps + 1):
-        x, present, lights = _batch(table, _draw([run.train for run in runs], BATCH, rng), recipe, rng)
-        optimiser.zero_grad()
-        torch.autograd.backward(angle(network(parameters, x, present), lights).mean(1).sum())
-        optimiser.step()
-        schedule.step()
-        if step % 50 == 0 or step == recipe.steps:
-            with torch.no_grad():
-                errors = angle(network(parameters, *held[:2]), held[2]).mean(1).numpy()
-            better = errors < lowest
-            lowest[better] = errors[better]
-            for name, values in parameters.items():
-                best[name][better] = values.detach().numpy()[better]
-            progress("training", step, recipe.steps)
-    torch.set_flush_denormal(False)
-    return best
+def _whitening(table: InputsTable, runs: Sequence[Run], floor: float) -> Callable[[Weights, Ops], Weights]:
+    """From weights over decorrelated inputs to plain ones. The inputs all but agree, and their differences matter."""
+    if not floor:
+        return lambda weights, _: weights
+    rows = np.unique(np.concatenate([run.train for run in runs]))
+    x = table.estimates[rows][table.present[rows]].reshape(-1, 3 * len(table.inputs))
+    variances, axes = np.linalg.eigh(np.cov(x.T, bias=True))
+    middle, matrix = x.mean(0), 0.3 * axes / np.sqrt(variances + floor**2)
+
+    def plain(weights: Weights, ops: Ops) -> Weights:
+        first = ops.constant(matrix) @ weights["first.w"]
+        return {**weights, "first.w": first, "first.b": weights["first.b"] - ops.constant(middle[None]) @ first}
+
+    return plain
 
 
 def fit(
@@ -141,20 +122,30 @@ def fit(
     rng: np.random.Generator,
     progress: Progress = quiet,
 ) -> dict[str, Array]:
-    """Train from random weights. The inputs all but agree, so without whitening their differences are learned last."""
-    if not recipe.whiten:
-        return _fit(network, start, table, runs, recipe, rng, progress)
-    rows = np.unique(np.concatenate([run.train for run in runs]))
-    x = table.estimates[rows][table.present[rows]].reshape(-1, 3 * len(table.inputs))
-    variances, axes = np.linalg.eigh(np.cov(x.T, bias=True))
-    middle, matrix = x.mean(0), 0.3 * axes / np.sqrt(variances + recipe.whiten**2)
-
-    def folded(weights: Weights, ops: Ops) -> dict[str, Tensor]:
-        first = ops.constant(matrix) @ weights["first.w"]
-        return {**weights, "first.w": first, "first.b": weights["first.b"] - ops.constant(middle[None]) @ first}
-
-    found = _fit(lambda w, x, present: network(folded(w, OPS), x, present), start, table, runs, recipe, rng, progress)
-    return folded(found, NUMPY)
+    """Adam on the angular error. Each member keeps the weights that did best on its own validation rows."""
+    torch.set_flush_denormal(True)
+    parameters, plain = trainable(start, OPS.device), _whitening(table, runs, recipe.whiten)
+    optimiser = torch.optim.Adam(parameters.values(), recipe.rate, weight_decay=recipe.decay, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.steps)
+    most = min(max(len(run.validation) for run in runs), 1024)
+    held = _batch(table, np.array([np.resize(run.validation, most) for run in runs]), Recipe(), rng)
+    best, lowest = frozen(parameters), np.full(len(runs), np.inf)
+    for step in range(1, recipe.steps + 1):
+        x, present, lights = _batch(table, _draw([run.train for run in runs], BATCH, rng), recipe, rng)
+        optimiser.zero_grad()
+        torch.autograd.backward(angle(network(plain(parameters, OPS), x, present), lights).mean(1).sum())
+        optimiser.step()
+        schedule.step()
+        if step % 50 == 0 or step == recipe.steps:
+            with torch.no_grad():
+                errors = angle(network(plain(parameters, OPS), *held[:2]), held[2]).mean(1).numpy()
+            better = errors < lowest
+            lowest[better] = errors[better]
+            for name, values in parameters.items():
+                best[name][better] = values.detach().numpy()[better]
+            progress("training", step, recipe.steps)
+    torch.set_flush_denormal(False)
+    return dict(plain(best, NUMPY))
 
 
 def train(
@@ -169,7 +160,7 @@ def train(
     """One member for each run."""
     rng = np.random.default_rng(seed)
     if start is not None:
-        return _fit(network_of(method), start, table, runs, recipe, rng, progress)
+        return fit(network_of(method), start, table, runs, replace(recipe, whiten=0), rng, progress)
     fresh = initial(cocoa.shapes(method, len(table.inputs), len(runs)), rng)
     return fit(network_of(method), fresh, table, runs, recipe, rng, progress)
 

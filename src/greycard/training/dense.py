@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from greycard.colour.angles import from_chroma
+from greycard.colour.angles import CHROMA_AXES
 from greycard.estimators.dense import compiled, network
 from greycard.estimators.dense.estimator import BLUEST, RENDERED, SENSOR
 from greycard.estimators.dense.evidence import EVERY, Evidence
@@ -20,10 +20,13 @@ from greycard.training.samples import Samples
 from greycard.training.torch_ops import Parameters, TorchOps, angle, best_device, fastest_type, initial
 from greycard.types import Array, Progress, quiet
 
-STEPS = 2000
+STEPS, OWN_STEPS = 4000, 8000
+"""Longer training helps on the training cameras, and not on others."""
 BATCH = 32
 RATE = 1.5
 LABEL_WIDTH = 0.03
+OFFSET_RATE = {SENSOR: 0.1, RENDERED: 0.0}
+"""A rendering counts as rightly balanced by its own label, so there the label stands."""
 THIN, THIN_UNTIL = 3, 0.8
 """For most of training, only one pixel in three is counted, which is quicker."""
 SETTINGS: dict[str, dict[str, Any]] = {
@@ -63,11 +66,22 @@ def forward(
     return scores
 
 
+def _sets(cameras: Sequence[Samples]) -> Array:
+    """Cameras x sets: true where the camera belongs to the set."""
+    families = np.array([camera.family for camera in cameras])
+    return np.asarray(families[:, None] == np.unique(families))
+
+
 def _loss(method: str, cameras: Sequence[Samples], named: int) -> Loss:
-    """The angular error of the posterior's mean, and half the cross-entropy with a narrow Gaussian at the label."""
+    """The angular error of the posterior's mean, and half the cross-entropy with a narrow Gaussian at the label.
+
+    Sets differ in how they measure the light: NUS's labels are over a degree warmer than the others' for the same
+    evidence. So each set's offset from the median set is learned, and taken off wherever the camera is not named.
+    """
     device, candidates = best_device(), grid(BLUEST[method])
     ops, exact = TorchOps(device, fastest_type(device)), TorchOps(device)
-    lights, places = exact.constant(candidates.lights), exact.constant(candidates.chroma)
+    lights, places, axes = map(exact.constant, (candidates.lights, candidates.chroma, CHROMA_AXES))
+    sets = _sets(cameras)
 
     def loss(parameters: Parameters, rng: np.random.Generator, done: float) -> torch.Tensor:
         drawn = (
@@ -75,13 +89,16 @@ def _loss(method: str, cameras: Sequence[Samples], named: int) -> Loss:
             if method == RENDERED
             else augment.batch(cameras, BATCH, rng, own=named > 0)
         )
-        known = np.column_stack([np.ones(BATCH), drawn.doubts, drawn.cameras[:, None] == np.arange(named)])
-        logs = forward(ops, parameters, method, drawn.pixels, known, THIN if done < THIN_UNTIL else EVERY).log_softmax(
-            1
+        known = np.column_stack(
+            [np.ones(BATCH), drawn.doubts, np.eye(len(cameras))[drawn.cameras, :named] * drawn.named[:, None]]
         )
-        squares = ((places - exact.constant(drawn.chroma)[:, None]) ** 2).sum(2)
+        every = THIN if done < THIN_UNTIL else EVERY
+        logs = forward(ops, parameters, method, drawn.pixels, known, every).log_softmax(1)
+        offsets = OFFSET_RATE[method] * (parameters["offsets"] - parameters["offsets"].quantile(0.5, 0))
+        labels = exact.constant(drawn.chroma) + exact.constant(sets[drawn.cameras] * ~drawn.named[:, None]) @ offsets
+        squares = ((places - labels[:, None]) ** 2).sum(2)
         entropy: torch.Tensor = -((-squares / (2 * LABEL_WIDTH**2)).softmax(1) * logs).sum(1)
-        return (angle(logs.exp() @ lights, exact.constant(from_chroma(drawn.chroma))) + 0.5 * entropy).mean()
+        return (angle(logs.exp() @ lights, (labels @ axes).exp()) + 0.5 * entropy).mean()
 
     return loss
 
@@ -123,8 +140,9 @@ def train(
             progress(task, member * total + done, count * total)
 
         own = replace(schedule, seed=schedule.seed + member, rate=RATE * schedule.rate, checkpoint=checkpoint)
-        trained = optimise(_start(len(named), own.seed, init, member), loss, own, overall)
-        weights |= {f"{member}.{name}": values for name, values in trained.items()}
+        start = _start(len(named), own.seed, init, member)
+        trained = optimise(start | {"offsets": np.zeros((_sets(cameras).shape[1], 2))}, loss, own, overall)
+        weights |= {f"{member}.{name}": trained[name] for name in start}
     for checkpoint in filter(None, checkpoints):
         checkpoint.unlink(missing_ok=True)
     own_cameras = {

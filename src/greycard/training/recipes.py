@@ -80,10 +80,12 @@ def _train_on_images(data: Sequence[Data], options: Options, checkpoint: Path | 
             f"{options.method} learns from pictures; a table of estimates can train only the cocoa methods"
         )
     cameras, init = sampled(datasets, progress), options.init
-    module = hypothesis_training if options.method == multi_hypothesis.NAME else dense_training
+    most = dense_training.STEPS if options.portable or options.method == RENDERED else dense_training.OWN_STEPS
+    if options.method == multi_hypothesis.NAME:
+        most = hypothesis_training.STEPS
     tuning = init is not None and init.method == options.method
     # At most 48 passes over the images, or 16 to fine-tune: more than that fits the accidents of a small set.
-    steps = options.steps or int(np.clip(sum(map(len, cameras)) * (0.5 if tuning else 1.5), 50, module.STEPS))
+    steps = options.steps or int(np.clip(sum(map(len, cameras)) * (0.5 if tuning else 1.5), 50, most))
     rate = FINE_TUNING_RATE if tuning else 1.0
     schedule = Schedule(steps, options.seed, rate, checkpoint=checkpoint, identity=options.identity(data))
     if options.method == multi_hypothesis.NAME:

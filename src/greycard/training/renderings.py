@@ -42,4 +42,4 @@ def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator) -> au
         planes = np.ascontiguousarray(stored.T)
         pixels[:, index] = _TO_SENSOR @ _DECODED.take(planes) * (planes.max(0) < CLIPPED * 255)
         chroma[index] = to_chroma(_TO_SENSOR @ neutral)
-    return augment.Batch(pixels.reshape(3, size, SIDE, SIDE), chroma, np.zeros(size), np.full(size, -1))
+    return augment.Batch(pixels.reshape(3, size, SIDE, SIDE), chroma, np.zeros(size), scenes.cameras, scenes.named)

@@ -1,0 +1,86 @@
+"""Choosing the encoder, pixel format and settings that lose the least of a clip."""
+
+import struct
+from typing import Any, NamedTuple
+
+import av
+
+_ENCODERS = {
+    "h264": ("libx264", "libx264rgb"),
+    "hevc": ("libx265",),
+    "vp9": ("libvpx-vp9",),
+    "av1": ("libsvtav1",),
+    "prores": ("prores_ks",),
+    "ffv1": ("ffv1",),
+    "png": ("png",),
+}
+
+
+class Form(NamedTuple):
+    """What a pixel format holds. `across` and `down` are the chroma samples to 64 pixels."""
+
+    alpha: bool
+    bits: int
+    across: int
+    down: int
+
+    @classmethod
+    def of(cls, pixel_format: Any) -> "Form":
+        parts = pixel_format.components
+        alpha = len(parts) in (2, 4)
+        return cls(alpha, max(parts[0].bits, 8), pixel_format.chroma_width(64), pixel_format.chroma_height(64))
+
+
+def _nearest(encoder: str, own: Any, wanted: Form, *, even: bool) -> str:
+    """The encoder's format that loses the least (alpha first, then depth, then chroma), and then adds the least."""
+
+    def distance(other: Any) -> tuple[Any, ...]:
+        pairs = list(zip(wanted, Form.of(other), strict=True))
+        lost, added = [max(a - b, 0) for a, b in pairs], [max(b - a, 0) for a, b in pairs]
+        return lost, added, other.name != own.name, other.is_rgb != own.is_rgb, other.name.startswith("yuvj")
+
+    formats = [
+        other
+        for other in av.Codec(encoder, "w").video_formats or ()
+        if (other.name.startswith(("yuv", "gbr", "rgb", "bgr")) or other.name == own.name)
+        and (even or encoder not in ("libx264", "libx265") or Form.of(other)[2:] == (64, 64))
+    ]
+    return min(formats, key=distance).name
+
+
+def choose(container: Any, first: Any, codec: str | None) -> tuple[str, str]:
+    """The source's `codec` where the container allows it; otherwise H.264, or what will keep the transparency."""
+    wanted, even = Form.of(first.format), not (first.width % 2 or first.height % 2)
+    own = _ENCODERS.get(codec or "", ())[-1 if first.format.is_rgb else 0 :][:1]
+    if not own and (first.format.is_rgb or first.format.has_palette):  # Few players show H.264 with full chroma.
+        wanted = wanted._replace(bits=min(wanted.bits, 10), across=32, down=32)
+    transparent = {"mov": ("prores_ks",), "matroska": ("ffv1",), "webm": ("libvpx-vp9",)}
+    kept = transparent.get(container.format.name, ()) if wanted.alpha and codec else ()
+    encoder = next(name for name in (*own, *kept, "libx264", "libvpx-vp9") if name in container.supported_codecs)
+    return encoder, _nearest(encoder, first.format, wanted, even=even)
+
+
+def _mastering(first: Any) -> str:
+    """HDR10's static metadata, as parameters of x264 and x265: the names differ, and the units do not."""
+    found = ""
+    if display := first.side_data.get("MASTERING_DISPLAY_METADATA"):
+        *numbers, has_primaries, has_luminance = struct.unpack_from("22i", bytes(display))
+        values = [top / (bottom or 1) for top, bottom in zip(numbers[::2], numbers[1::2], strict=True)]
+        red, green, blue, white = (f"({values[at] * 5e4:.0f},{values[at + 1] * 5e4:.0f})" for at in (0, 2, 4, 6))
+        if has_primaries and has_luminance:
+            found += f":master-display=G{green}B{blue}R{red}WP{white}L({values[9] * 1e4:.0f},{values[8] * 1e4:.0f})"
+    if level := first.side_data.get("CONTENT_LIGHT_LEVEL"):
+        found += ":max-cll={},{}".format(*struct.unpack_from("2I", bytes(level)))
+    return found
+
+
+def encoder_options(encoder: str, crf: int, first: Any = None) -> dict[str, str]:
+    hdr = _mastering(first) if first is not None else ""
+    if encoder.startswith("libx264"):
+        renamed = hdr[1:].replace("master-display", "mastering-display").replace("max-cll", "cll")
+        return {"crf": str(crf)} | ({"x264-params": renamed} if hdr else {})
+    return {
+        "libx265": {"crf": str(crf), "x265-params": f"log-level=none{hdr}"},
+        "libvpx-vp9": {"crf": str(crf + 6), "b": "0", "cpu-used": "4", "row-mt": "1"},
+        "libsvtav1": {"crf": str(crf + 6)},
+    }.get(encoder, {})
