@@ -106,6 +106,13 @@ def test_blind_mode_handles_data_that_was_scaled_already(linear, warm, camera):
     assert blind.radius > greycard.estimate(linear, camera=camera).radius
 
 
+def test_the_answer_does_not_depend_on_how_a_known_sensor_mixes_its_channels(linear, camera):
+    mix = np.array([[0.7, 0.2, 0], [0.1, 0.8, 0.1], [0, 0.25, 0.7]])
+    other = greycard.Camera("other", "filters", mix @ np.array(camera.xyz_to_camera))
+    here, there = greycard.estimate(linear, camera=camera), greycard.estimate(linear @ mix.T, camera=other)
+    assert angle(mix @ here.illuminant, there) < 0.3
+
+
 def test_readers_and_thumbnails_give_the_same_answers(data):
     files, thumbnails = read_dataset(data / "labelled-png"), read_dataset(data / "thumbnails" / "tau-sony-imx135")
     rows = {name: index for index, name in enumerate(thumbnails.names)}

@@ -67,11 +67,13 @@ class Shots:
         if not guesses:
             raise InputError("there is no shot to learn from: each is unreadable, black, clipped or grey")
         self.start = np.median(to_chroma([guess.daylight for guess in guesses]), 0)
-        self.doubt = max(guess.doubt for guess in guesses)
+        self.doubt, self.mix = max(guess.doubt for guess in guesses), guesses[0].mix
 
-    def posteriors(self, model: Dense, daylight: Array, doubt: float, which: Array) -> Array:
-        gains, known = 1 / from_chroma(daylight)[:, None, None], model.known(doubt)
-        return np.array([model.in_common_space(self.samples[index] * gains, known) for index in which])
+    def posteriors(self, model: Dense, daylight: Array, doubt: float, which: Array) -> tuple[Array, Array]:
+        """Each shot's probabilities if the camera's daylight has this chroma, and the lights that they are of."""
+        frame, known = Frame(from_chroma(daylight), doubt, mix=self.mix), model.known(doubt)
+        masses = [model.in_common_space(frame.seen(NUMPY, self.samples[index]), known) for index in which]
+        return np.array(masses), frame.in_camera(model.grid.lights)
 
 
 def _combined(shots: Shots, measured: Array, spread: Array) -> Array:
@@ -98,8 +100,8 @@ def from_unlabelled(shots: Shots, model: Dense, progress: Progress = quiet) -> C
     spread = np.array([0.12, 0.012]) + np.array([0.3, 0.08]) / np.sqrt(count)
     doubt = min(MATRIX_DOUBT + 1 / np.sqrt(count), shots.doubt)
     for turn, own in enumerate((shots.doubt, shots.doubt, doubt), 1):
-        lights = shots.posteriors(model, daylight, own, np.arange(count)) @ model.grid.lights * from_chroma(daylight)
-        daylight = _from_lights(shots, lights, spread)
+        masses, lights = shots.posteriors(model, daylight, own, np.arange(count))
+        daylight = _from_lights(shots, masses @ lights, spread)
         progress("adapting", turn, 3)
     return _fitted(shots, daylight, doubt)
 
@@ -116,8 +118,9 @@ def from_labelled(shots: Shots, lights: Array, model: Dense, progress: Progress 
         tried = daylight + np.outer(steps, np.eye(2)[axis] * spread_of(shots.doubt) * (1, 0.2))
         scores = -0.5 * (((tried - shots.start) / (1.5 * spread_of(shots.doubt))) ** 2).sum(1)
         for index, own in enumerate(tried):
-            near = np.exp(-0.5 * (((labels[which] - own)[:, None] - model.grid.chroma) ** 2).sum(2) / 0.03**2)
-            scores[index] += np.log((shots.posteriors(model, own, MATRIX_DOUBT, which) * near).sum(1) + 1e-3).sum()
+            masses, offered = shots.posteriors(model, own, MATRIX_DOUBT, which)
+            near = np.exp(-0.5 * ((labels[which, None] - to_chroma(offered)) ** 2).sum(2) / 0.03**2)
+            scores[index] += np.log((masses * near).sum(1) + 1e-3).sum()
         daylight = NUMPY.softmax(scores) @ tried
         progress("adapting", turn, 2)
     camera = _fitted(shots, daylight, doubt)

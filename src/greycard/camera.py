@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from greycard.colour import temperature
+from greycard.colour.sensors import AVERAGE_SENSOR, white_preserving
 from greycard.errors import InputError
 from greycard.types import Array, FilePath
 
@@ -149,3 +150,10 @@ class Camera:
             return None
         response = self.matrix_at(5503) @ temperature.D55
         return np.asarray(response / response[1])
+
+    @cached_property
+    def to_average_sensor(self) -> Array:
+        """From this sensor's RGB to the average one's, each divided by its daylight. It needs a matrix."""
+        matrix = self.matrix_at(5503)
+        mix = AVERAGE_SENSOR @ np.linalg.inv(matrix) * (matrix @ temperature.D55)
+        return white_preserving(mix)

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from greycard.colour.angles import CHROMA_AXES, from_chroma, to_chroma
+from greycard.colour.angles import CHROMA_AXES, from_chroma, to_chroma, unit
 from greycard.colour.sensors import TYPICAL_DAYLIGHT
 from greycard.estimators.ops import NUMPY, Ops, Tensor
+from greycard.estimators.sampling import SIDE
 from greycard.image import Image
+from greycard.light import FAINTEST
 from greycard.types import Array
 
 MATRIX_DOUBT = 0.25
@@ -17,12 +19,29 @@ DAYLIGHT_Y = 0.02
 
 
 class Frame(NamedTuple):
-    """One guess at the camera's daylight, how doubtful it is, and its share among the guesses."""
+    """One guess at the camera's daylight, how doubtful it is, and its share among the guesses.
+
+    With a colour matrix, `mix` then takes the sensor's colours to the average sensor's. Only `dense` uses it.
+    """
 
     daylight: Array
     doubt: float
     share: float = 1.0
     blind: bool = False
+    mix: Array | None = None
+
+    def seen(self, ops: Ops, sample: Tensor) -> Tensor:
+        """A sample in the common space. No usable pixel is mixed down to zero, which would mean missing."""
+        if self.mix is None:
+            return sample * ops.constant(1 / self.daylight)[:, None, None]
+        planes = sample.reshape(3, -1)
+        floor = 0.01 * planes[1]
+        return (ops.relu(ops.constant(self.mix / self.daylight) @ planes - floor) + floor).reshape(3, SIDE, SIDE)
+
+    def in_camera(self, lights: Array) -> Array:
+        """Lights of the common space, at unit length in the camera's RGB."""
+        unmixed = lights if self.mix is None else np.maximum(lights @ np.linalg.inv(self.mix).T, FAINTEST)
+        return unit(unmixed * self.daylight)
 
 
 def spread_of(doubt: float | Array) -> Array:
@@ -32,10 +51,11 @@ def spread_of(doubt: float | Array) -> Array:
 
 def known_frame(image: Image) -> Frame | None:
     camera = image.camera
+    mix = camera.to_average_sensor if image.matrix_fits else None
     if camera.daylight is not None:
-        return Frame(np.array(camera.daylight), camera.doubt)
+        return Frame(np.array(camera.daylight), camera.doubt, mix=mix)
     if image.matrix_fits and camera.matrix_daylight is not None:
-        return Frame(camera.matrix_daylight, MATRIX_DOUBT)
+        return Frame(camera.matrix_daylight, MATRIX_DOUBT, mix=mix)
     return None
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from greycard.colour import curves
-from greycard.colour.angles import unit
 from greycard.colour.sensors import TYPICAL_DAYLIGHT
 from greycard.errors import EncodingError, ModelError
 from greycard.estimators import cocoa, common_space, multi_hypothesis, sampling
 from greycard.estimators.base import Estimator, require_sensor_data
+from greycard.estimators.common_space import Frame
 from greycard.estimators.dense.engine import Engine
 from greycard.estimators.dense.estimator import RENDERED, Dense, grey_if_flat, in_picture, too_magenta
 from greycard.estimators.grey_edge import GreyEdge
@@ -82,18 +82,13 @@ class _Export:
             light = engine.centre(model.grid.lights, mass, model.softness)
             return graph.clip(light @ in_picture(like.encoding)[0], FAINTEST)
         own = model.own_frame(like)
-        if frame := own or common_space.known_frame(like):
-            guesses = [(frame.daylight, model.known(frame.doubt, like.space if own else None), 1)]
-        else:
-            guesses = [
-                (TYPICAL_DAYLIGHT, model.known(1), 1 - self.scaled_share),
-                (np.ones(3), model.known(1), self.scaled_share),
-            ]
-        masses = [
-            share * engine.posterior(self.sample / daylight[:, None, None], known, too_magenta(known[0, 1]))
-            for daylight, known, share in guesses
-        ]
-        lights = unit(np.concatenate([model.grid.lights * daylight for daylight, _, _ in guesses]))
+        frame, share = own or common_space.known_frame(like), self.scaled_share
+        guesses = [(frame, 1)] if frame else [(Frame(TYPICAL_DAYLIGHT, 1), 1 - share), (Frame(np.ones(3), 1), share)]
+        masses = []
+        for frame, share in guesses:
+            known = model.known(frame.doubt, like.space if own else None)
+            masses.append(share * engine.posterior(frame.seen(graph, self.sample), known, too_magenta(frame.doubt)))
+        lights = np.concatenate([frame.in_camera(model.grid.lights) for frame, _ in guesses])
         return engine.centre(lights, graph.concat(masses, 0), model.softness)
 
     def multi_hypothesis(self, model: multi_hypothesis.MultiHypothesis) -> Tensor:

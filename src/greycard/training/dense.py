@@ -30,7 +30,7 @@ OFFSET_RATE = {SENSOR: 0.1, RENDERED: 0.0}
 THIN, THIN_UNTIL = 3, 0.8
 """For most of training, only one pixel in three is counted, which is quicker."""
 SETTINGS: dict[str, dict[str, Any]] = {
-    SENSOR: {"members": 1, "softness": 0.1, "widening": 1.02},
+    SENSOR: {"members": 1, "softness": 0.1, "widening": 0.95},
     RENDERED: {"members": 1, "softness": 0.01, "widening": 1.0},
 }
 """For sensor data, softness and widening were chosen on the IMX135, with a model that had not seen INTEL-TAU."""

@@ -109,9 +109,7 @@ class Dense:
         guesses, masses = [own] if own else frames(image, pixels), []
         for frame in guesses:
             known = self.known(frame.doubt, image.space if own else None)
-            masses.append(
-                frame.share * self.in_common_space(pixels / frame.daylight[:, None, None], known, compiled=compiled)
-            )
-        lights = unit(np.concatenate([self.grid.lights * frame.daylight for frame in guesses]))
+            masses.append(frame.share * self.in_common_space(frame.seen(NUMPY, pixels), known, compiled=compiled))
+        lights = np.concatenate([frame.in_camera(self.grid.lights) for frame in guesses])
         mass = np.concatenate(masses)
         return Belief(centre(lights, mass, self.softness), Posterior(lights, mass), guesses[0].blind, self.widening)
