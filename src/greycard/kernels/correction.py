@@ -191,11 +191,15 @@ def _spread(line: Array, factor: int, zero: np.float32, out: Array) -> None:
 @kernel
 def _gather(change: Array, factor: int, scale: np.float32, top: np.float32, line: Array, out: Array) -> None:
     """Add to one line of chroma the mean change of the pixels that share each sample."""
+    totals = np.zeros(len(line), f32)
+    if factor == 2:
+        for x in range(len(line)):
+            totals[x] = change[2 * x] + change[2 * x + 1]
+    else:
+        for x in range(len(change)):
+            totals[x // factor] += change[x]
     for x in range(len(line)):
-        total = f32(0)
-        for k in range(factor):
-            total += change[factor * x + k]
-        out[x] = np.int32(low(high(f32(line[x]) + total * scale, f32(0)), top) + f32(0.5))
+        out[x] = np.int32(low(high(f32(line[x]) + totals[x] * scale, f32(0)), top) + f32(0.5))
 
 
 @kernel
@@ -219,11 +223,11 @@ def correct_yuv(
     to_r, to_b = f32(2) * (f32(1) - kr) / chroma_span, f32(2) * (f32(1) - kb) / chroma_span
     down, across = factors
     columns = -(-width // across)
-    values, before = np.empty(3 * width, f32), np.empty((3, width), f32)
+    values, before = np.empty(3 * width, f32), np.empty(3 * width, f32)
     red, green, blue = values[:width], values[width : 2 * width], values[2 * width :]
     cb, cr = np.empty(columns * across, f32), np.empty(columns * across, f32)
     cb_change, cr_change = np.empty(columns * across, f32), np.empty(columns * across, f32)
-    r0, g0, b0 = before[0], before[1], before[2]
+    r0, g0, b0 = before[:width], before[width : 2 * width], before[2 * width :]
     for line in range(len(source[1])):
         _spread(source[1][line, :columns], across, zero, cb)
         _spread(source[2][line, :columns], across, zero, cr)
@@ -237,14 +241,16 @@ def correct_yuv(
                 r0[x] = _unit(level + to_r * cr[x])
                 g0[x] = _unit(level - (kr * to_r * cr[x] + kb * to_b * cb[x]) / kg)
                 b0[x] = _unit(level + to_b * cb[x])
-            for x in range(width):
-                red[x], green[x], blue[x] = r0[x], g0[x], b0[x]
+            for i in range(3 * width):
+                values[i] = before[i]
             _correct(values, curve, matrix, shoulder)
+            for i in range(3 * width):
+                values[i] -= before[i]
             for x in range(width):
-                change = kr * (red[x] - r0[x]) + kg * (green[x] - g0[x]) + kb * (blue[x] - b0[x])
-                cb_change[x] += blue[x] - b0[x] - change
-                cr_change[x] += red[x] - r0[x] - change
-                green[x] = change
+                green[x] = kr * red[x] + kg * green[x] + kb * blue[x]
+            for x in range(width):
+                cb_change[x] += blue[x] - green[x]
+                cr_change[x] += red[x] - green[x]
             for x in range(width):
                 result[x] = np.int32(low(high(f32(luma[x]) + green[x] * span, f32(0)), top) + f32(0.5))
         cb_change[width:] = cb_change[width - 1]
