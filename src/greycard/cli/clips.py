@@ -58,7 +58,7 @@ def video(
         if output is not None:
             settings = {"strength": given["strength"], "crf": given["crf"], "overwrite": overwrite}
             if dropped := clips.write(footage, track, output, progress=progress, **settings):
-                say(f"{source}: the output could not keep {', '.join(dropped)}")
+                say(f"{source}: the output could not keep {', '.join(dict.fromkeys(dropped))}")
             print(output)
     if table is not None:
         write_track(track, table, overwrite=overwrite)

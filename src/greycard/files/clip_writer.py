@@ -71,7 +71,7 @@ class ClipWriter:
             self._stream.codec_context.sample_aspect_ratio = source.sample_aspect_ratio
         for other in source.container.streams:
             if other.type not in ("audio", "subtitle"):
-                self.dropped += [] if other is source else [f"a {other.type} stream"]
+                self.dropped += [] if other is source else [f"{other.type} streams"]
                 continue
             try:
                 self._copies[other.index] = copy = self._container.add_stream_from_template(other, opaque=True)
