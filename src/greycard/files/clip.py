@@ -102,6 +102,10 @@ def _is_planar_yuv(pixel_format: Any) -> bool:
     return bool(pixel_format.name.startswith("yuv") and pixel_format.is_planar and not pixel_format.is_big_endian)
 
 
+def _rows(plane: Any, dtype: Any) -> Array:
+    return np.frombuffer(plane, dtype).reshape(plane.height, -1)
+
+
 @dataclass(frozen=True, eq=False)
 class Yuv:
     """A planar YCbCr frame, rows padded. `coding` is Kr, Kb, luma black and span, chroma zero and span, top."""
@@ -124,14 +128,14 @@ class Yuv:
         full = int(frame.color_range) == _FULL_RANGE or frame.format.name.startswith("yuvj")
         levels = (0, top, 128 * step, top) if full else (16 * step, 219 * step, 128 * step, 224 * step)
         dtype = np.uint8 if bits == 8 else np.uint16
-        planes = tuple(np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in frame.planes)
+        planes = tuple(_rows(plane, dtype) for plane in frame.planes)
         factors = 64 // frame.format.chroma_height(64), 64 // frame.format.chroma_width(64)
         return cls(planes, frame.width, factors, np.array([*_LUMA[space], *levels, top], np.float32))
 
     def copied_to(self, frame: Any) -> Any:
         """`frame`, which is writable and of this format, with these pixels."""
         for own, plane in zip(self.planes, frame.planes, strict=True):
-            np.frombuffer(plane, own.dtype).reshape(plane.height, -1)[:, : plane.width] = own[:, : plane.width]
+            _rows(plane, own.dtype)[:, : plane.width] = own[:, : plane.width]
         return frame
 
     def rgb_at(self, rows: Array, columns: Array) -> Array:

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import av
 
 _ENCODERS = {
-    "h264": ("libx264", "libx264rgb"),
-    "hevc": ("libx265",),
-    "vp9": ("libvpx-vp9",),
-    "av1": ("libsvtav1",),
-    "prores": ("prores_ks",),
-    "ffv1": ("ffv1",),
-    "png": ("png",),
+    "h264": "libx264",
+    "hevc": "libx265",
+    "vp9": "libvpx-vp9",
+    "av1": "libsvtav1",
+    "prores": "prores_ks",
+    "ffv1": "ffv1",
+    "png": "png",
 }
+_TRANSPARENT = {"mov": "prores_ks", "matroska": "ffv1", "webm": "libvpx-vp9"}
 
 
 class Form(NamedTuple):
@@ -51,12 +52,12 @@ def _nearest(encoder: str, own: Any, wanted: Form, *, even: bool) -> str:
 def choose(container: Any, first: Any, codec: str | None) -> tuple[str, str]:
     """The source's `codec` where the container allows it; otherwise H.264, or what will keep the transparency."""
     wanted, even = Form.of(first.format), not (first.width % 2 or first.height % 2)
-    own = _ENCODERS.get(codec or "", ())[-1 if first.format.is_rgb else 0 :][:1]
+    own = "libx264rgb" if codec == "h264" and first.format.is_rgb else _ENCODERS.get(codec or "")
     if not own and (first.format.is_rgb or first.format.has_palette):  # Few players show H.264 with full chroma.
         wanted = wanted._replace(bits=min(wanted.bits, 10), across=32, down=32)
-    transparent = {"mov": ("prores_ks",), "matroska": ("ffv1",), "webm": ("libvpx-vp9",)}
-    kept = transparent.get(container.format.name, ()) if wanted.alpha and codec else ()
-    encoder = next(name for name in (*own, *kept, "libx264", "libvpx-vp9") if name in container.supported_codecs)
+    transparent = _TRANSPARENT.get(container.format.name) if wanted.alpha and codec else None
+    choices = own, transparent, "libx264", "libvpx-vp9"
+    encoder = next(name for name in choices if name and name in container.supported_codecs)
     return encoder, _nearest(encoder, first.format, wanted, even=even)
 
 

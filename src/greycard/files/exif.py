@@ -76,9 +76,10 @@ def of_raw(data: bytes) -> Tags:
     """A raw that is no TIFF holds some near its start: RAF in its preview, MRW in a block, CR3 in three boxes."""
     if tags := read(data):
         return tags
-    parts = {
-        found[1]: data[found.end() : _SEARCHED] for found in reversed(list(_EMBEDDED.finditer(data, 0, _SEARCHED)))
-    }
+    starts: dict[bytes, int] = {}
+    for found in _EMBEDDED.finditer(data, 0, _SEARCHED):
+        starts.setdefault(found[1][:4], found.end())
+    parts = {name: data[start:_SEARCHED] for name, start in starts.items()}
     inner = {tag: read(parts.pop(box, b""), range(2**16)) for tag, box in ((EXIF, b"CMT2"), (GPS, b"CMT4"))}
     main = parts.get(b"CMT1") or next(iter(parts.values()), b"")
     return read(main) | {tag: own for tag, own in inner.items() if own}

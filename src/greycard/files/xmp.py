@@ -94,7 +94,7 @@ def as_shot(xml: bytes) -> bytes:
     """A DNG's own XMP, with any balance that an editor chose there set back to the file's as-shot one."""
     if b"WhiteBalance" not in xml:
         return xml
-    return _editor(xml.rstrip(b"\0"), {"WhiteBalance": "As Shot"}, "record of edits").edited()
+    return _editor(xml, {"WhiteBalance": "As Shot"}, "record of edits").edited()
 
 
 def with_balance(xml: bytes, kelvin: float, tint: float) -> bytes:
