@@ -1,0 +1,40 @@
+"""What earlier releases wrote still opens, and means what it meant."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from support import angle, load
+from version_1 import STORED
+
+import greycard
+
+ANSWERS = json.loads((STORED / "answers-2.json").read_text())
+
+
+def test_a_version_2_photo_model_keeps_its_posterior():
+    light = greycard.estimate(STORED / "shoot-2" / "in" / "warm.png", model=STORED / "dense-rendered-2.safetensors")
+    assert angle(light.posterior.mean(), ANSWERS["photo"]["mean"]) < 0.01
+    assert light.posterior.probabilities.max() == pytest.approx(ANSWERS["photo"]["greatest"], abs=1e-3)
+
+
+@pytest.mark.parametrize("then", ANSWERS["sensor"])
+def test_a_version_2_sensor_model_keeps_its_answers(linear, camera, then):
+    light = greycard.estimate(linear, camera=camera, model=STORED / "dense-2.safetensors", **then["options"])
+    assert angle(light, then["illuminant"]) < 0.05
+    assert light.radius == pytest.approx(then["radius"], abs=0.05)
+
+
+def test_a_stored_table_gives_the_colours_that_it_gave(run):
+    shoot = STORED / "shoot-2"
+    run("correct", shoot / "in", "-o", "out", "--from", shoot / "lights.csv")
+    for name in ("warm.png", "edited.png"):
+        assert np.abs(load(f"out/{name}").astype(int) - load(shoot / "corrected" / name)).max() <= 1
+
+
+def test_stored_records_still_tell_outputs_from_inputs(run):
+    shutil.copytree(STORED / "shoot-2", "shoot")
+    result = run("estimate", "shoot")
+    assert "left out 2 pictures that greycard wrote" in result.stderr
+    assert "corrected" not in result.stdout
