@@ -14,8 +14,8 @@ from common import DATA
 
 import greycard
 from greycard.colour.angles import recovery_error
-from greycard.estimators import camera_evidence
-from greycard.light import at_temperature
+from greycard.core.light import at_temperature
+from greycard.estimators import registry
 
 sys.path.append(str(Path(__file__).parents[1] / "scripts"))
 from fit_camera_evidence import evidence_of, fit, read_scenes
@@ -43,7 +43,7 @@ def main():
     for group in np.unique(groups):
         left_out = groups == group
         weights = fit(evidence.subset(~left_out))
-        with patch.object(camera_evidence, "FITTED", weights):
+        with patch.object(registry.shipped("dense"), "evidence", weights):
             for index in np.flatnonzero(left_out):
                 outcomes[index] = [outcome(scenes[index], camera, given) for given in GIVEN.values()]
         print(

@@ -17,7 +17,7 @@ from common import DATA
 
 import greycard
 from greycard.colour.spectra import WAVELENGTHS
-from greycard.files.table.sensor import read_spectra
+from greycard.files.sensor_data_sheet import read_spectra
 
 with warnings.catch_warnings(action="ignore"):
     import colour

@@ -1,14 +1,38 @@
-"""What the benchmarks share: where the data is, and how two things are timed against each other."""
+"""What the benchmarks share: where the data is, sheets of pictures, and how two things are timed against each other.
+
+GREYCARD_SPLIT is `test`, or `validation` for choosing settings. GREYCARD_MODEL names a photo model to use in place of
+the shipped one. With GREYCARD_SHEETS, a folder, the benchmarks of photos draw their worst cases there.
+"""
 
 import os
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
+import pyvips
+
+import greycard
 
 DATA = Path(os.environ.get("GREYCARD_DATA", Path(__file__).parents[2] / "shared" / "data"))
 COMMAND = [sys.executable, "-m", "greycard"]
+SPLIT = os.environ.get("GREYCARD_SPLIT", "test")
+MODEL, SHEETS = os.environ.get("GREYCARD_MODEL"), os.environ.get("GREYCARD_SHEETS")
+
+
+def read_photo(path):
+    return np.ascontiguousarray(pyvips.Image.new_from_file(str(path)).colourspace("srgb").numpy()[..., :3])
+
+
+def draw_sheet(name, pictures, lights, badness, most=24):
+    """The worst pictures, each before and after."""
+    if SHEETS:
+        tiles = []
+        for index in np.argsort(badness)[::-1][:most]:
+            pair = pictures[index], greycard.correct(pictures[index], lights[index])
+            tiles += [pyvips.Image.new_from_array(one, interpretation="srgb").thumbnail_image(200) for one in pair]
+        pyvips.Image.arrayjoin(tiles, across=8, shim=4).write_to_file(str(Path(SHEETS, f"{name}.png")))
 
 
 def race(label, ours, peer, limit, repeats):
@@ -28,5 +52,6 @@ def race(label, ours, peer, limit, repeats):
 
 def run_chosen(parts):
     """Run the parts named on the command line, or all of them."""
+    warnings.simplefilter("ignore", UserWarning)  # Notices about single pictures.
     for name in sys.argv[1:] or parts:
         parts[name]()

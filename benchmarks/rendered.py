@@ -19,7 +19,7 @@ import greycard
 from greycard.colour.angles import recovery_error
 from greycard.colour.spaces import SRGB
 from greycard.colour.temperature import daylight_tint, from_temperature
-from greycard.files.table.dataset import read_datasets
+from greycard.datasets.dataset import read_datasets
 from greycard.render.develop import camera_to_srgb
 
 with warnings.catch_warnings():

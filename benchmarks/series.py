@@ -15,7 +15,7 @@ from common import DATA, run_chosen
 
 import greycard
 from greycard.colour.angles import recovery_error
-from greycard.files.table.dataset import read_dataset, read_datasets
+from greycard.datasets.dataset import read_dataset, read_datasets
 
 MODELS = Path(os.environ.get("GREYCARD_MODELS", "models"))
 MOST_LOSS, LEAST_FIELD_GAIN, MOST_STEP = 0.03, 0.08, 0.4

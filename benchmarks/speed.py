@@ -22,15 +22,16 @@ from common import COMMAND, DATA, race, run_chosen
 from threadpoolctl import threadpool_limits
 
 import greycard
-from greycard import video
 from greycard.batch.running import cores
 from greycard.colour.angles import recovery_error
+from greycard.datasets.dataset import read_dataset
 from greycard.estimators import cocoa, registry
 from greycard.estimators.sampling import sample
 from greycard.files.clip.codecs import encoder_options
 from greycard.files.clip.writer import CRF
-from greycard.files.source import Reading, open_source
-from greycard.files.table.dataset import read_dataset
+from greycard.pictures.opening import open_file
+from greycard.pictures.read_options import ReadOptions
+from greycard.video import footage as video
 
 CR2 = DATA / "raw" / "canon-30d.CR2"
 DEVELOP = "import sys, rawpy; rawpy.imread(sys.argv[1]).postprocess(use_auto_wb=True)"
@@ -54,7 +55,7 @@ def _call(*arguments):
 
 
 def _linear(size):
-    with open_source(CR2, Reading()) as source:
+    with open_file(CR2, ReadOptions()) as source:
         image = source.preview(2000)
     return cv2.resize(np.ascontiguousarray(image.pixels), size, interpolation=cv2.INTER_AREA).clip(0, 1), image.camera
 
@@ -184,11 +185,11 @@ def folder():
 
 
 def _transcode(source, target):
-    with av.open(source) as reading, av.open(target, "w") as writing:
-        stream, out = reading.streams.video[0], writing.add_stream("libx264", 30, encoder_options("libx264", CRF))
+    with av.open(source) as read_options, av.open(target, "w") as writing:
+        stream, out = read_options.streams.video[0], writing.add_stream("libx264", 30, encoder_options("libx264", CRF))
         out.width, out.height = stream.width, stream.height
         stream.codec_context.thread_type = out.codec_context.thread_type = "AUTO"
-        for frame in reading.decode(stream):
+        for frame in read_options.decode(stream):
             frame.pict_type = av.video.frame.PictureType.NONE
             writing.mux(out.encode(frame))
         writing.mux(out.encode())
@@ -202,7 +203,7 @@ def clip():
         _call("ffmpeg", "-loop", 1, "-framerate", 30, "-i", still, "-vf", pan, "-frames:v", 120, "-crf", 20, source)()
 
         def ours():
-            footage = video.open_footage(source, Reading())
+            footage = video.open_footage(source, ReadOptions())
             video.write(footage, video.follow(footage), target, overwrite=True)
 
         race("a 1080p clip / decoding and encoding it", ours, partial(_transcode, source, target), 1.25, 2)

@@ -18,8 +18,9 @@ from common import DATA
 import greycard
 from greycard.colour.angles import from_chroma, recovery_error, to_chroma
 from greycard.colour.spaces import SRGB
-from greycard.files.source import Reading, open_source
-from greycard.files.table.dataset import read_dataset
+from greycard.datasets.dataset import read_dataset
+from greycard.pictures.opening import open_file
+from greycard.pictures.read_options import ReadOptions
 
 SIZE, FRAMES, EVENT, FADE = (288, 192), 100, 50, 10
 CHART = DATA / "raw" / "canon-550d-chart.dng"
@@ -112,7 +113,7 @@ def tracks(frames, model):
 
 def _chart_scenes():
     """For sensor data and for a photo: the scene in linear light, how a frame of it is stored, and the options."""
-    with open_source(CHART, Reading()) as source:
+    with open_file(CHART, ReadOptions()) as source:
         image = source.preview(600)
     raw, photo = (
         cv2.resize(np.ascontiguousarray(pixels), SIZE, interpolation=cv2.INTER_AREA)

@@ -14,9 +14,9 @@ from common import DATA, run_chosen
 
 from greycard import Camera
 from greycard.colour.angles import from_chroma, recovery_error, to_chroma
+from greycard.datasets.dataset import read_dataset, read_datasets
 from greycard.estimators import registry
 from greycard.evaluation.scoring import estimates_of, score
-from greycard.files.table.dataset import read_dataset, read_datasets
 from greycard.fitting import shots as fitting
 
 MODELS = Path(os.environ.get("GREYCARD_MODELS", "models"))

@@ -1,4 +1,4 @@
-"""Fit the weights in estimators/camera_evidence.py to Raspberry Pi's labelled scenes, and print them.
+"""Fit the weights of the camera's evidence in training/settings.py to Raspberry Pi's labelled scenes, and print them.
 
 python scripts/fit_camera_evidence.py DATA/raspberry-pi
 
@@ -7,6 +7,7 @@ Run it again when `dense` is retrained. The fit starts from fixed values and dra
 
 import csv
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +16,20 @@ from scipy.optimize import minimize
 
 from greycard import Camera, Image
 from greycard.colour.angles import to_chroma
+from greycard.core.light import at_temperature
 from greycard.estimators import registry
-from greycard.estimators.camera_evidence import Weights, beside_automatic, brightness_prior, dimness_of
-from greycard.light import at_temperature
+from greycard.estimators.camera_evidence import CameraEvidence
+from greycard.estimators.exposure import dimness_of
 
-START = Weights(trust=0.6, trust_lost=0.0, spread=0.1, spread_lost=0.0, lamp_odds=1.0, sun_odds=0.0)
-BOUNDS = Weights((0.4, 1), (0, 0.3), (0.04, 0.4), (0, 1), (0, 1.5), (0, 2))
+START = CameraEvidence(heed=1.0, trust=0.6, blunder=0.015, preset_odds=1.0, lamp_odds=1.0)
+BOUNDS = {
+    "trust": (0.4, 1),
+    "trust_lost": (0, 0.3),
+    "spread": (0.04, 0.4),
+    "spread_lost": (0, 1),
+    "lamp_odds": (0, 1.5),
+    "sun_odds": (0, 2),
+}
 """The picture always keeps a say, however good one maker's balance is, and a studio's lamps can be as bright as day."""
 FORMS = [(), ("spread_lost",), ("sun_odds",), ("spread_lost", "sun_odds")]
 """The weights that each form of the model leaves at zero."""
@@ -74,7 +83,7 @@ def evidence_of(scenes, camera):
     near, rows = abs(places[:, 1]) < FARTHEST_ACROSS, []
     for scene in scenes:
         image = Image(scene.pixels, camera=camera)
-        posterior = registry.shipped("dense").believe(image).posterior
+        posterior = registry.shipped("dense").predict(image).posterior
         misses = to_chroma(posterior.lights / at_temperature(scene.kelvin, 0, image).illuminant)[:, 0]
         hits = np.exp(-0.5 * (misses / LABEL_SPREAD) ** 2)
         offsets = to_chroma(posterior.lights / scene.as_shot)
@@ -85,18 +94,18 @@ def evidence_of(scenes, camera):
 
 def surprise(weights, evidence):
     """The negative log probability of each label's temperature. Lowering it keeps the radius honest too."""
-    mass = beside_automatic(evidence.probabilities, evidence.offsets, evidence.dimness, weights)
-    mass *= brightness_prior(evidence.warmth, evidence.dimness, weights)
+    mass = weights.beside_automatic(evidence.probabilities, evidence.offsets, evidence.dimness)
+    mass *= weights.brightness_prior(evidence.warmth, evidence.dimness)
     return -np.log((mass * evidence.hits).sum(1) / mass.sum(1))
 
 
 def fit_form(evidence, form):
-    free = [name for name in Weights._fields if name not in form]
+    free = [name for name in BOUNDS if name not in form]
 
     def weights_of(values):
-        return START._replace(**dict(zip(free, values.tolist(), strict=True)))
+        return replace(START, **dict(zip(free, values.tolist(), strict=True)))
 
-    start, bounds = ([getattr(table, name) for name in free] for table in (START, BOUNDS))
+    start, bounds = [getattr(START, name) for name in free], [BOUNDS[name] for name in free]
     found = minimize(lambda values: surprise(weights_of(values), evidence).mean(), start, bounds=bounds, tol=1e-4)
     return weights_of(found.x.round(3))
 

@@ -19,14 +19,14 @@ from greycard.colour.adaptation import BRADFORD
 from greycard.colour.sensors import white_preserving
 from greycard.colour.spaces import SRGB
 from greycard.colour.temperature import daylight_tint, from_temperature
-from greycard.files.table.dataset import read_datasets
-from greycard.light import as_light
+from greycard.core.light import as_light
+from greycard.datasets.dataset import read_datasets
 from greycard.render.amount import FULL
 from greycard.render.correction import Correction
 from greycard.render.develop import camera_to_srgb
 from greycard.render.highlights import Compression, Ramp
-from greycard.render.simulate import Pipeline, saturation_matrix
 from greycard.render.tone_curved import Fit
+from greycard.training.photos.camera_pipeline import Pipeline, saturation_matrix
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")

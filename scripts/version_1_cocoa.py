@@ -1,7 +1,7 @@
 """Make the graphs that COCOA models of format version 1 run in. If the networks change, keep the old files."""
 
+from greycard.estimators.migration.cocoa import NETWORKS
 from greycard.estimators.model_file import SHIPPED
-from greycard.estimators.version_1.cocoa import NETWORKS
 from greycard.models.cocoa import member_graph
 
 EXAMPLE_INPUTS = 7

@@ -3,9 +3,9 @@
 import torch
 
 from greycard.estimators.dense import RENDERED, SENSOR
+from greycard.estimators.migration.dense import SHAPES
 from greycard.estimators.model_file import SHIPPED
-from greycard.estimators.version_1.dense import SHAPES
-from greycard.models.dense.network import Dense
+from greycard.models.histograms.network import Dense
 
 FLAT = 0.002
 

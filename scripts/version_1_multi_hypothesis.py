@@ -3,7 +3,7 @@
 Those models need the network as it was, so run this only while `Likelihood` still gives their answers.
 """
 
-from greycard.estimators.version_1.multi_hypothesis import GRAPH
+from greycard.estimators.migration.multi_hypothesis import GRAPH
 from greycard.models.multi_hypothesis import Likelihood
 
 if __name__ == "__main__":

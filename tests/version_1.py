@@ -37,6 +37,9 @@ def dense_answers(greycard, folder, linear, camera):
         greycard.estimate(linear, camera=camera, model=sensor),
         greycard.estimate(linear, encoding="linear", model=sensor),
         greycard.estimate(linear.repeat(9, 0).repeat(9, 1), camera=camera, model=portable),
-        *(greycard.estimate(own, model=rendered) for own in (photo, framed, 0 * photo + np.uint8([200, 40, 30]))),
+        *(
+            greycard.estimate(own, model=rendered, caution=0)
+            for own in (photo, framed, 0 * photo + np.uint8([200, 40, 30]))
+        ),
     ]
     return [[*light.illuminant, light.radius] for light in lights]

@@ -15,6 +15,10 @@ class EncodingError(InputError):
     """The pixels' encoding is unknown, or does not suit the method or light."""
 
 
+class UnmeasurableError(InputError):
+    """A grey card or a chart that this picture does not show well enough."""
+
+
 class ModelError(Error, ValueError):
     """An unknown method, or a weight file that does not fit it."""
 
@@ -32,3 +36,8 @@ def require(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
             raise MissingExtraError(f"this needs {module}: install it with pip install 'greycard[{extra}]'")
+
+
+def counted(count: int, noun: str) -> str:
+    """For messages: "1 clip", "2 clips"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+    Array: TypeAlias = NDArray[Any]
+else:  # So that `--help` does not wait for NumPy.
+    Array = Any
+
 FilePath: TypeAlias = str | PathLike[str]
 RGB: TypeAlias = tuple[float, float, float]
 Method: TypeAlias = Literal[
@@ -28,6 +32,7 @@ Method: TypeAlias = Literal[
     "pca",
     "grayness-index",
 ]
+METHODS: tuple[str, ...] = get_args(Method)
 EncodingName: TypeAlias = Literal[
     "linear",
     "srgb",
@@ -51,3 +56,8 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 
 def quiet(task: str, done: int, total: int) -> None:
     """The `Progress` that shows nothing."""
+
+
+def is_traced(value: object) -> bool:
+    """Whether this stands for an array in a graph that is being exported, and so has no values yet."""
+    return hasattr(value, "graph_value")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
 
-from greycard.batch import handover, records
+from greycard.batch import editor_output, records
 from greycard.batch.records import Record
-from greycard.errors import InputError
+from greycard.errors import InputError, counted
 from greycard.files.formats import CLIP_SUFFIXES, PHOTO_SUFFIXES, UNREAD_SUFFIXES, is_picture, is_raw
 
 
@@ -81,14 +81,9 @@ class _Walk:
             (self.other_pictures, "other picture", "convert them to DNG, TIFF or PNG"),
         ):
             if total := counts.total():
-                yield f"passed over {_counted(total, noun)} ({', '.join(sorted(counts))}); {advice}"
+                yield f"passed over {counted(total, noun)} ({', '.join(sorted(counts))}); {advice}"
         if self.own_outputs:
-            counted = _counted(self.own_outputs, "picture")
-            yield f"left out {counted} that greycard wrote; to read them, name their folder"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+            yield f"left out {counted(self.own_outputs, 'picture')} that greycard wrote; name their folder to read them"
 
 
 def find_inputs(paths: Iterable[Path], output: Path | None = None) -> Inputs:
@@ -112,22 +107,22 @@ def find_inputs(paths: Iterable[Path], output: Path | None = None) -> Inputs:
 
 def for_editor(files: Sequence[Found], wanted: str | None, output: Path | None) -> Inputs:
     """When only the balance is wanted, the files without the photos that lie in folders among the raws."""
-    if wanted is None or wanted not in handover.KINDS or not any(is_raw(found.path) for found in files):
+    if wanted is None or wanted not in editor_output.KINDS or not any(is_raw(found.path) for found in files):
         return Inputs(list(files))
     inputs = Inputs([found for found in files if found.named or is_raw(found.path)])
     if photos := len(files) - len(inputs.files):
-        inputs.notices.append(f"passed over {_counted(photos, 'photo')}; --format {wanted} is for raw files")
+        inputs.notices.append(f"passed over {counted(photos, 'photo')}; --format {wanted} is for raw files")
     if copies := sum(output_format(found.path, wanted) != wanted for found in inputs.files):
-        place = output or f"a folder named {handover.COPIES}"
+        place = output or f"a folder named {editor_output.COPIES}"
         inputs.notices.append(
-            f"Adobe ignores a DNG's sidecar, so for {_counted(copies, 'DNG')} open the balanced copy in {place}"
+            f"Adobe ignores a DNG's sidecar, so for {counted(copies, 'DNG')} open the balanced copy in {place}"
         )
     return inputs
 
 
 def output_format(path: Path, wanted: str | None) -> str:
     if wanted:
-        return handover.kind_for(path, wanted)
+        return editor_output.kind_for(path, wanted)
     return "jpg" if is_raw(path) else PHOTO_SUFFIXES.get(path.suffix.lower(), "jpg")
 
 
@@ -138,7 +133,7 @@ def _names(found: Found, kind: str) -> list[Path]:
     plain = found.relative.with_name(found.relative.stem + suffix)
     full = found.relative.with_name(found.relative.name + suffix)
     if kind in ("darktable", "rawtherapee"):  # These editors know a sidecar by the raw's whole name.
-        plain = full = handover.SIDECARS[kind].path_for(found.relative)
+        plain = full = editor_output.SIDECARS[kind].path_for(found.relative)
     above = Path(os.path.abspath(found.path)).parts[1 : -len(found.relative.parts)]  # noqa: PTH100
     return [
         plain,

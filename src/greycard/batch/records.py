@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from greycard.files.output import write_bytes
+from greycard.storage.output import write_bytes
 
 FOLDER = ".greycard"
 
@@ -19,12 +19,13 @@ def digest(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class Made:
-    """Digests of all that went into an output and of its bytes; the run that wrote it; and what that run said."""
+    """Digests of an output's ingredients and of its bytes; the run that wrote it; and what that run said and did."""
 
     recipe: str
     output: str
     run: str
     notice: str | None
+    change: float = 0.0
 
 
 @dataclass(frozen=True)

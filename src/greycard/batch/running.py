@@ -1,6 +1,5 @@
 """Running one function over many files, on this machine's cores or on a Dask cluster."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from greycard.core.arrays import cores
 from greycard.errors import Error, InputError, require
 
 Result = TypeVar("Result")
@@ -19,10 +19,6 @@ PATIENCE = 15
 @dataclass(frozen=True)
 class Failure:
     message: str
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,41 @@
 """A whole shoot: from the paths that a user names to one job for each file."""
 
 import secrets
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from greycard.batch import handover
+import numpy as np
+
+from greycard.balance import light_sources, series
+from greycard.balance.finding import Finding
+from greycard.balance.light_sources import Estimated, LightSource, Tinted
+from greycard.balance.saved_rows import SavedRow
+from greycard.batch import editor_output
 from greycard.batch.correcting import Done, Job, settings_digest
-from greycard.batch.findings import Finding, examine, identify
+from greycard.batch.examining import Examined, Files, Pooling, examine, pooled
+from greycard.batch.headers import Header, read_header, worth_estimating
 from greycard.batch.planning import Found, output_format, output_names
-from greycard.batch.records import Record
+from greycard.batch.records import Record, digest
 from greycard.batch.running import Failure, Pool
-from greycard.batch.series import Header, read_header, worth_estimating
-from greycard.capture import Capture
-from greycard.choice import Choice, shared_light
+from greycard.core.capture import Capture
 from greycard.errors import Error, InputError, OutputError
-from greycard.files.source import Reading
-from greycard.files.table.estimates import Saved, SavedEstimates
-from greycard.light import Estimate
+from greycard.files.estimates_table import SavedEstimates
+from greycard.files.formats import read_file
+from greycard.files.identity import name_of
+from greycard.pictures.read_options import ReadOptions
 from greycard.render.amount import FULL, Amount
-from greycard.series import Shot, linked
 from greycard.types import Progress, quiet
 
-Result = TypeVar("Result")
-Findings = Iterator[tuple[Found, Finding | Failure]]
+_Result = TypeVar("_Result")
 
 
-def _for_each(
-    inputs: Sequence[Found], work: Callable[[Path], Result], task: str, pool: Pool, progress: Progress
-) -> Iterator[tuple[Found, Result | Failure]]:
+def for_each(
+    inputs: Sequence[Found], work: Callable[[Path], _Result], task: str, pool: Pool, progress: Progress
+) -> Iterator[tuple[Found, _Result | Failure]]:
     jobs = ((found.path, partial(work, found.path.absolute())) for found in inputs)
     for count, pair in enumerate(zip(inputs, pool.run(jobs), strict=True), 1):
         progress(task, count, len(inputs))
@@ -40,47 +44,25 @@ def _for_each(
 
 def estimate_all(
     inputs: Sequence[Found],
-    reading: Reading,
-    choice: Choice,
+    files: Files,
+    light_source: LightSource,
+    pooling: Pooling | None,
     pool: Pool,
     progress: Progress = quiet,
     *,
-    with_posterior: bool = False,
-) -> Findings:
-    work = partial(examine, reading=reading, choice=choice, with_posterior=with_posterior)
-    return _for_each(inputs, work, "estimating", pool, progress)
+    for_later: bool = False,
+) -> Iterator[tuple[Found, Examined | Failure]]:
+    work = partial(examine, files=files, light_source=light_source, for_later=for_later)
+    results = for_each(inputs, work, "estimating", pool, progress)
+    return results if pooling is None else pooled(results, pooling)
 
 
-def in_series(results: Iterable[tuple[Found, Finding | Failure]]) -> Findings:
-    """The same results, in the same order, with one light for each scene."""
-    pairs = list(results)
-    findings = (result for _, result in pairs if isinstance(result, Finding))
-    lights = iter(linked([Shot.of(finding.light, finding.camera, finding.capture) for finding in findings]))
-    for found, result in pairs:
-        yield found, result if isinstance(result, Failure) else replace(result, light=next(lights))
+def _identify(path: Path, files: Files) -> str:
+    with files.open(path, for_later=True) as picture:
+        return name_of(picture.stored_rows)
 
 
-def _body(finding: Finding) -> tuple[str, ...]:
-    return finding.camera, finding.capture.make, finding.capture.model, finding.capture.serial
-
-
-def together(results: Iterable[tuple[Found, Finding | Failure]]) -> Findings:
-    """The same results with one light for each camera. Its raws and its photos are in different spaces, so differ."""
-    pairs = list(results)
-    groups: dict[tuple[str, ...], list[Estimate]] = defaultdict(list)
-    for _, result in pairs:
-        if isinstance(result, Finding):
-            groups[_body(result)].append(result.light)
-    shared = {camera: shared_light(group) for camera, group in groups.items()}
-    for found, result in pairs:
-        # A photo with no evidence may be black and white by design, and must not take a tint.
-        if isinstance(result, Failure) or (result.light.is_placeholder and not result.camera.startswith("camera")):
-            yield found, result
-        else:
-            yield found, replace(result, light=shared[_body(result)])
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
+def _inode(path: Path) -> tuple[int, int] | None:
     try:
         status = path.stat()
     except OSError:
@@ -92,6 +74,22 @@ def _refuse(error: Error) -> Done:
     raise error
 
 
+def _by_content(setting: Any) -> object:
+    """For a recipe. Files count by their content, so a model that was trained again under one name is another."""
+    match setting:
+        case Tinted(source, tint):
+            return _by_content(source), tint
+        case Estimated(model=model) if model:
+            return replace(setting, model=digest(read_file(Path(model))))
+        case ReadOptions(mask=mask) if mask:
+            return replace(setting, mask=digest(read_file(Path(mask))))
+        case SavedRow(row):
+            return row
+        case Finding():
+            return np.round(setting.light, 6).tolist()
+    return setting
+
+
 @dataclass(frozen=True)
 class Shoot:
     """One of `like`, `together` and `saved` may set the light. Otherwise the files are a series, unless `each`.
@@ -101,8 +99,8 @@ class Shoot:
 
     output: Path | None
     kind: str | None
-    reading: Reading
-    choice: Choice
+    options: ReadOptions
+    light_source: LightSource = field(default_factory=Estimated)
     amount: Amount = FULL
     overwrite: bool = False
     like: Path | None = None
@@ -112,97 +110,90 @@ class Shoot:
 
     def _targets(self, inputs: Sequence[Found]) -> list[Path]:
         if self.output is None:
-            return [handover.default_target(found.path, self.kind or "xmp") for found in inputs]
+            return [editor_output.default_target(found.path, self.kind or "xmp") for found in inputs]
         # A photo is refused a sidecar, and must not cost the raw of the same name its plain one.
-        takers = [found for found in inputs if handover.suits(found.path, self.kind)]
+        takers = [found for found in inputs if editor_output.suits(found.path, self.kind)]
         names = dict(zip(takers, output_names(takers, self.kind), strict=True))
         return [self.output / names.get(found, found.relative.with_suffix(f".{self.kind}")) for found in inputs]
 
-    def _rows(self, table: Path, inputs: Sequence[Found], pool: Pool, progress: Progress) -> dict[Path, Saved | Error]:
+    def _rows(
+        self, table: Path, inputs: Sequence[Found], files: Files, pool: Pool, progress: Progress
+    ) -> Iterator[LightSource | Error]:
         saved = SavedEstimates(table, (found.path for found in inputs))
-        rows: dict[Path, Saved | Error] = {}
-        for found, picture in _for_each(inputs, partial(identify, reading=self.reading), "reading", pool, progress):
+        for found, picture in for_each(inputs, partial(_identify, files=files), "reading", pool, progress):
             try:
                 if isinstance(picture, Failure):
                     raise InputError(picture.message)
-                rows[found.path] = saved.find(found.path, picture)
+                yield SavedRow(saved.find(found.path, picture), self.light_source)
             except Error as error:
-                rows[found.path] = error
-        return rows
+                yield error
 
-    def _lights(
-        self, inputs: Sequence[Found], pool: Pool, progress: Progress
-    ) -> Mapping[Path, Finding | Saved | Error]:
+    def _light_sources(
+        self, inputs: Sequence[Found], files: Files, pool: Pool, progress: Progress
+    ) -> Sequence[LightSource | Error]:
         if self.saved is not None:
-            return self._rows(self.saved, inputs, pool, progress)
+            return list(self._rows(self.saved, inputs, files, pool, progress))
         if self.like is not None:
-            finding = examine(self.like, self.reading, self.choice)
-            if finding.light.is_placeholder:
-                raise Error(f"{self.like} holds no evidence of the light, so nothing can be balanced like it")
-            return {found.path: finding for found in inputs}
+            return [light_sources.like(examine(self.like, files, self.light_source).finding, self.like)] * len(inputs)
         if not self.together:
-            return {}
-        results = together(estimate_all(inputs, self.reading, self.choice, pool, progress, with_posterior=True))
-        return {found.path: result for found, result in results if isinstance(result, Finding)}
-
-    def _in_series(
-        self, inputs: Sequence[Found], jobs: Sequence[Callable[[], Done]], pool: Pool, progress: Progress
-    ) -> list[Callable[[], Done]]:
-        """The same jobs, each with its scene's light. A file that is alone finds its own as it is corrected."""
-        checks = (job.is_done if isinstance(job, Job) else None for job in jobs)
-        reads = (
-            (found.path, partial(read_header, found.path.absolute(), is_done))
-            for found, is_done in zip(inputs, checks, strict=True)
-        )
-        headers = []
-        for count, header in enumerate(pool.run(reads), 1):
-            progress("reading", count, len(inputs))
-            headers.append(Header(Capture()) if isinstance(header, Failure) else header)
-        wanted = worth_estimating(headers)
-        untinted = replace(self.choice, tint=None)
-        results = in_series(estimate_all([inputs[index] for index in wanted], self.reading, untinted, pool, progress))
-        linked_jobs = list(jobs)
-        for index, (_, finding) in zip(wanted, results, strict=True):
-            if isinstance(job := jobs[index], Job) and isinstance(finding, Finding):
-                linked_jobs[index] = replace(job, in_series=finding.light)
-        return linked_jobs
+            return [self.light_source] * len(inputs)
+        results = estimate_all(inputs, files, self.light_source, series.together, pool, progress, for_later=True)
+        return [result.finding if isinstance(result, Examined) else self.light_source for _, result in results]
 
     @property
-    def _estimates_freely(self) -> bool:
+    def _is_series(self) -> bool:
         """Whether nothing but each picture and its neighbours has a say in the light."""
-        setters = self.like, self.saved, self.choice.patch, self.choice.temperature
-        return not self.together and all(setter is None for setter in setters)
+        source = self.light_source.source if isinstance(self.light_source, Tinted) else self.light_source
+        return isinstance(source, Estimated) and not (self.like or self.saved or self.together or self.each)
+
+    def _in_series(self, jobs: Mapping[Found, Job], files: Files, pool: Pool, progress: Progress) -> dict[Found, Job]:
+        """The jobs that have a scene's light. A file that is alone finds its own as it is corrected."""
+        reads = ((found.path, partial(read_header, job.source, job.is_done)) for found, job in jobs.items())
+        headers = []
+        for count, header in enumerate(pool.run(reads), 1):
+            progress("reading", count, len(jobs))
+            headers.append(Header(Capture()) if isinstance(header, Failure) else header)
+        inputs = list(jobs)
+        wanted = [inputs[index] for index in worth_estimating(headers)]
+        results = estimate_all(wanted, files, self.light_source, series.in_series, pool, progress, for_later=True)
+        return {
+            found: jobs[found].in_scene(result.finding) for found, result in results if isinstance(result, Examined)
+        }
+
+    def _jobs(self, inputs: Sequence[Found], files: Files, pool: Pool, progress: Progress) -> Iterator[Job | Error]:
+        sources, targets = self._light_sources(inputs, files, pool, progress), self._targets(inputs)
+        options = settings_digest(
+            _by_content(self.options), _by_content(self.light_source), self.amount, self._is_series
+        )
+        others = [Path(path) for path in (self.like, self.saved, self.options.mask) if path]
+        protected = {_inode(path) for path in [*(found.path for found in inputs), *others]} - {None}
+        is_suited = [editor_output.suits(found.path, self.kind) for found in inputs]
+        claims, run = (
+            Counter(target for target, suits in zip(targets, is_suited, strict=True) if suits),
+            secrets.token_hex(8),
+        )
+        for found, source, target, suits in zip(inputs, sources, targets, is_suited, strict=True):
+            if suits and _inode(target) in protected:
+                yield OutputError(f"{target} is an input, and inputs are never overwritten")
+            elif suits and claims[target] > 1:
+                yield OutputError(f"another raw file would share its sidecar {target}; rename one")
+            elif isinstance(source, Error):
+                yield source
+            else:
+                kind = output_format(found.path, self.kind)
+                folder = self.output or (target.parent if editor_output.is_copy(kind, found.path, target) else None)
+                record = Record.of(folder, target) if folder else None
+                settings = repr((options, None if source is self.light_source else _by_content(source)))
+                paths = found.path.absolute(), target.absolute()
+                yield Job(*paths, kind, files, source, self.amount, settings, record, self.overwrite, run)
 
     def correct(self, inputs: Sequence[Found], pool: Pool, progress: Progress = quiet) -> Iterator[Done | Failure]:
-        lights, targets = self._lights(inputs, pool, progress), self._targets(inputs)
-        settings = settings_digest(self.reading, self.choice, self.amount)
-        settings += " each" if self.each and self._estimates_freely else ""
-        others = [Path(path) for path in (self.like, self.saved, self.reading.mask) if path]
-        protected = {_identity(path) for path in [*(found.path for found in inputs), *others]} - {None}
-        pairs = list(zip(inputs, targets, strict=True))
-        claims = Counter(target for found, target in pairs if handover.suits(found.path, self.kind))
-        run = secrets.token_hex(8)
-
-        def job_for(found: Found, target: Path) -> Callable[[], Done]:
-            if handover.suits(found.path, self.kind):
-                if _identity(target) in protected:
-                    return partial(_refuse, OutputError(f"{target} is an input, and inputs are never overwritten"))
-                if claims[target] > 1:
-                    shared = OutputError(f"another raw file would share its sidecar {target}; rename one")
-                    return partial(_refuse, shared)
-            if isinstance(light := lights.get(found.path), Error):
-                return partial(_refuse, light)
-            is_copy = handover.is_copy(output_format(found.path, self.kind), found.path, target)
-            folder = self.output or (target.parent if is_copy else None)
-            record = Record.of(folder, target) if folder else None
-            kind, paths = output_format(found.path, self.kind), (found.path.absolute(), target.absolute())
-            return Job(
-                *paths, kind, self.reading, self.choice, self.amount, settings, record, self.overwrite, run, light
-            )
-
-        jobs = [job_for(found, target) for found, target in pairs]
-        if self._estimates_freely and not self.each and len(inputs) > 1:
-            jobs = self._in_series(inputs, jobs, pool, progress)
-        for count, outcome in enumerate(pool.run(zip((found.path for found in inputs), jobs, strict=True)), 1):
+        files = Files(self.options)
+        planned = dict(zip(inputs, self._jobs(inputs, files, pool, progress), strict=True))
+        if self._is_series and len(inputs) > 1:
+            jobs = {found: job for found, job in planned.items() if isinstance(job, Job)}
+            planned |= self._in_series(jobs, files, pool, progress)
+        work = ((found.path, job if isinstance(job, Job) else partial(_refuse, job)) for found, job in planned.items())
+        for count, outcome in enumerate(pool.run(work), 1):
             progress("correcting", count, len(inputs))
             yield outcome

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from greycard import __version__
-from greycard.cli import cameras, clips, correct, estimate, models, research, review
+from greycard.cli import cameras, clips, correct, estimate, learn, models, research, review
 from greycard.cli.display import say
 from greycard.errors import Error
 
@@ -35,7 +35,7 @@ def cli() -> None:
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
 
 
-for _module in (estimate, correct, review, clips, cameras, models, research):
+for _module in (estimate, correct, review, clips, learn, cameras, models, research):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

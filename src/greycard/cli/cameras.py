@@ -12,7 +12,7 @@ from greycard.cli.display import number, print_table, progress_bar, say
 from greycard.errors import require
 
 if TYPE_CHECKING:
-    from greycard.files.source import Reading
+    from greycard.pictures.read_options import ReadOptions
     from greycard.types import Array
 
 
@@ -43,13 +43,18 @@ def _print_differences(by_shot: Mapping[Path, "Array"]) -> None:
 @click.option(
     "-o", "--output", type=options.PATH, required=True, metavar="camera.json", help="The camera file to write."
 )
-@options.group(options.model, options.reading, options.overwrite)
+@options.group(options.model, options.read_options, options.overwrite)
 def adapt(
-    paths: Sequence[Path], matrix: Path | None, spectra: Path | None, output: Path, reading: "Reading", **given: Any
+    paths: Sequence[Path],
+    matrix: Path | None,
+    spectra: Path | None,
+    output: Path,
+    read_options: "ReadOptions",
+    **given: Any,
 ) -> None:
     """Fit a new camera without training: from a chart, a matrix, spectra, a data set, or unlabelled shots."""
-    from greycard.files.table.dataset import is_dataset
-    from greycard.files.table.sensor import read_matrix
+    from greycard.datasets.dataset import is_dataset
+    from greycard.files.sensor_data_sheet import read_matrix
     from greycard.fitting.shots import from_spectra
     from greycard.fitting.sources import Fitting
 
@@ -62,7 +67,7 @@ def adapt(
         raise click.UsageError("give one data set, or unlabelled shots, but not several or both")
     inside = [file for path in paths for file in (path.rglob("*") if path.is_dir() and output.exists() else [path])]
     options.check_outputs(output, overwrite=given["overwrite"], inputs=inside)
-    fitting = Fitting(reading, options.check_model("dense", given["model"]))
+    fitting = Fitting(read_options, options.check_model("dense", given["model"]))
     known = [read(path) for read, path in ((from_spectra, spectra), (read_matrix, matrix)) if path]
     try:
         with progress_bar() as fitting.progress:
@@ -77,7 +82,7 @@ def adapt(
     click.get_current_context().exit(1 if fitting.problems else 0)
 
 
-def _graph(method: str, model: Path | None, reading: "Reading") -> bytes:
+def _graph(method: str, model: Path | None, read_options: "ReadOptions", caution: float, corrects: bool) -> bytes:
     require("onnx", "onnx", "onnxscript")
     import numpy as np
 
@@ -85,41 +90,45 @@ def _graph(method: str, model: Path | None, reading: "Reading") -> bytes:
     from greycard.export.models import to_onnx
 
     with options.wrong_call():
-        usual = "srgb" if registry.load(method, model).name == "dense-rendered" and not reading.camera else "linear"
-        like = replace(reading, encoding=reading.encoding or usual).image(np.zeros((1, 1, 3), np.float32))
-        return to_onnx(registry.for_image(like, method, model), like)
+        usual = (
+            "srgb" if registry.load(method, model).name == "dense-rendered" and not read_options.camera else "linear"
+        )
+        like = replace(read_options, encoding=read_options.encoding or usual).image(np.zeros((1, 1, 3), np.float32))
+        return to_onnx(registry.for_image(like, method, model), like, caution=caution, corrects=corrects)
 
 
-def _tuning_file(method: str, model: Path | None, reading: "Reading") -> bytes:
+def _tuning_file(method: str, model: Path | None, read_options: "ReadOptions") -> bytes:
     from greycard.export.libcamera import tuning_file
 
-    if reading.camera is None:
+    if read_options.camera is None:
         raise click.UsageError("a tuning file describes a camera; give one with --camera FILE")
-    if method != "auto" or model or reading != type(reading)(reading.camera):
+    if method != "auto" or model or read_options != type(read_options)(read_options.camera):
         raise click.UsageError("a tuning file holds the camera's colours alone, so it takes only --camera")
-    return tuning_file(reading.camera)
-
-
-_FORMATS = {"onnx": _graph, "libcamera": _tuning_file}
+    return tuning_file(read_options.camera)
 
 
 @click.command()
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE", help="The file to write.")
-@click.option("--format", "kind", type=click.Choice(list(_FORMATS), False), default="onnx", show_default=True)
-@options.group(options.method, options.model, options.reading, options.overwrite)
-def export(output: Path, kind: str, method: str, model: Path | None, reading: "Reading", overwrite: bool) -> None:
+@click.option("--format", "kind", type=click.Choice(["onnx", "libcamera"], False), default="onnx", show_default=True)
+@click.option("--correct", "corrects", is_flag=True, help="Add the corrected picture to the graph's outputs.")
+@options.group(options.method, options.model, options.caution, options.read_options, options.overwrite)
+def export(output: Path, kind: str, method: str, model: Path | None, read_options: "ReadOptions", **given: Any) -> None:
     """Write a model as ONNX, or a camera's part of a Raspberry Pi tuning file for libcamera.
 
     The graph goes from pixels to illuminant, with the camera, encoding and levels built in.
     """
-    from greycard.files.output import write_bytes
+    from greycard.storage.output import write_bytes
 
-    if kind == "onnx" and reading.mask is not None:
+    if kind == "onnx" and read_options.mask is not None:
         raise click.UsageError("a graph takes no mask; set the pixels that it should ignore to NaN")
     if kind == "onnx" and output.suffix.lower() == ".json":
         raise click.UsageError(f"{output} would hold an ONNX graph; for a tuning file, add --format libcamera")
-    options.check_outputs(output, overwrite=overwrite)
-    write_bytes(output, _FORMATS[kind](method, model, reading), overwrite=overwrite)
+    options.check_outputs(output, overwrite=given["overwrite"])
+    if kind == "onnx":
+        data = _graph(method, model, read_options, given["caution"], given["corrects"])
+    else:
+        data = _tuning_file(method, model, read_options)
+    write_bytes(output, data, overwrite=given["overwrite"])
     print(output)
 
 

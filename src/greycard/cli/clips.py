@@ -10,24 +10,7 @@ from greycard.cli.display import progress_bar, say
 from greycard.errors import require
 
 if TYPE_CHECKING:
-    from greycard.files.source import Reading
-    from greycard.render.amount import Amount
-    from greycard.video import Footage, Track
-
-
-def _write_luts(footage: "Footage", track: "Track", path: Path, amount: "Amount", overwrite: bool) -> None:
-    from greycard.files.cube import write_cube
-    from greycard.grading import grades
-
-    shots = grades(track, path)
-    options.check_outputs(*(shot.path for shot in shots), overwrite=overwrite, inputs=footage.paths)
-    for shot in shots:
-        correction = footage.correction(track.image, shot.light, amount)
-        span = f"{shot.start:.2f} to {shot.end:.2f} s"
-        write_cube(shot.path, correction.of_signal, f"greycard, {span}", overwrite=overwrite, inputs=footage.paths)
-        print(shot.path)
-        if len(shots) > 1:
-            say(f"{shot.path} is for {span}")
+    from greycard.pictures.read_options import ReadOptions
 
 
 @click.command()
@@ -51,18 +34,16 @@ def _write_luts(footage: "Footage", track: "Track", path: Path, amount: "Amount"
 @click.option(
     "--fps", type=options.Between(0.01, 10_000), default=30, show_default=True, help="For a folder of frames."
 )
-@options.group(options.method, options.model, options.reading, options.overwrite)
+@options.group(options.estimation, options.read_options, options.overwrite)
 def video(
-    source: Path, output: Path | None, table: Path | None, plot: Path | None, reading: "Reading", **given: Any
+    source: Path, output: Path | None, table: Path | None, plot: Path | None, read_options: "ReadOptions", **given: Any
 ) -> None:
     """Balance a clip, or a folder of frames, steadily within each shot."""
     require("video", "av")
-    from greycard import grading
-    from greycard import video as clips
-    from greycard.choice import Choice
-    from greycard.files.clip.writer import container_of
-    from greycard.files.table.track import write_track
+    from greycard.files.clip.writer import Output, container_of
     from greycard.render.amount import Amount
+    from greycard.video.job import VideoJob, open_footage
+    from greycard.video.track_table import write_track
 
     lut, like, overwrite = given["lut"], given["like"], given["overwrite"]
     if not (output or table or plot or lut):
@@ -79,20 +60,23 @@ def video(
             container_of(output)
         if plot is not None:
             figures.format_of(plot)
-    model, amount = options.check_model(given["method"], given["model"]), Amount(given["strength"], given["mood"])
-    choice = Choice(given["method"], model, given["patch"], given["temperature"], given["tint"])
+    estimated, amount = options.light_source(given), Amount(given["strength"], given["mood"])
+    is_fixed = given["patch"] is not None or given["temperature"] is not None
+    fixed = options.light_source(given, "patch", "temperature") if is_fixed else None
     inputs = list(source.iterdir()) if source.is_dir() else [source]
     options.check_outputs(output, table, plot, lut, overwrite=overwrite, inputs=inputs)
-    footage = clips.open_footage(source, reading, given["fps"])
-    light = grading.set_light(footage, reading, choice, like)
+    footage = open_footage(source, read_options, given["fps"])
     with progress_bar() as progress:
-        track = clips.follow(footage, given["method"], model, lock=given["lock"] or bool(lut), progress=progress)
-        track = grading.as_set(track, light, given["tint"])
-        if lut is not None:
-            _write_luts(footage, track, lut, amount, overwrite)
+        job = VideoJob(footage, read_options, estimated, fixed, like, given["tint"], amount, progress)
+        track = job.track(lock=given["lock"] or bool(lut))
+        for notice in track.notices:
+            say(f"{source}: {notice}")
+        for written in (luts := job.write_luts(track, lut, overwrite=overwrite) if lut else []):
+            print(written.path)
+            if len(luts) > 1:
+                say(f"{written.path} is for {written.span}")
         if output is not None:
-            settings = {"amount": amount, "crf": given["crf"], "overwrite": overwrite}
-            if dropped := clips.write(footage, track, output, progress=progress, **settings):
+            if dropped := job.write_clip(track, Output(output, given["crf"], overwrite, footage.paths)):
                 say(f"{source}: the output could not keep {', '.join(dict.fromkeys(dropped))}")
             print(output)
     if table is not None:

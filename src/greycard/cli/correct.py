@@ -1,7 +1,7 @@
 """`correct`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from greycard.cli.display import progress_bar, say
 from greycard.render.delivery import BEST_QUALITY, MOST_STOPS, Delivery
 
 if TYPE_CHECKING:
-    from greycard.files.source import Reading
+    from greycard.pictures.read_options import ReadOptions
 
 _PICTURES = ("jpg", "png", "tiff", "webp", "heic")
 _BALANCES = ("xmp", "darktable", "rawtherapee", "dng")
@@ -30,6 +30,14 @@ def _check_new_folder(output: Path, paths: Sequence[Path]) -> None:
         )
 
 
+def _summary_of(changes: Mapping[Path, float]) -> str:
+    """From the degrees by which each written file's balance moved."""
+    changed = sorted(filter(changes.get, changes), key=changes.__getitem__, reverse=True)
+    largest = ", ".join(f"{path} ({changes[path]:.1f} degrees)" for path in changed[: stills.NAMED])
+    counts = f"{len(changed)} changed, {len(changes) - len(changed)} unchanged"
+    return f"{counts}; the most: {largest}" if changed else counts
+
+
 @click.command()
 @stills.paths
 @click.option(
@@ -43,11 +51,7 @@ def _check_new_folder(output: Path, paths: Sequence[Path]) -> None:
 )
 @options.strength
 @options.mood
-@click.option(
-    "--temperature", type=options.Between(1667, 100_000), metavar="K", help="Remove a light of this temperature."
-)
-@click.option("--tint", type=options.Between(-150, 150), metavar="N", help="The light's tint, on Adobe's scale.")
-@options.patch
+@options.light
 @options.chart
 @click.option("--like", type=options.FILE, help="Remove this picture's light from all of them.")
 @stills.together
@@ -61,14 +65,15 @@ def _check_new_folder(output: Path, paths: Sequence[Path]) -> None:
 )
 @click.option("--quality", type=click.IntRange(1, BEST_QUALITY), metavar="N", help="For JPEG, WebP and HEIC.")
 @click.option("--size", type=click.IntRange(1), metavar="PIXELS", help="Shrink the longest side to at most this.")
-@options.group(options.method, options.model, options.reading, options.pool, options.overwrite)
-def correct(paths: Sequence[Path], output: Path | None, kind: str | None, reading: "Reading", **given: Any) -> None:
+@options.group(options.estimation, options.read_options, options.pool, options.overwrite)
+def correct(
+    paths: Sequence[Path], output: Path | None, kind: str | None, read_options: "ReadOptions", **given: Any
+) -> None:
     """Write balanced pictures, named after their inputs. A second run skips what is done."""
-    from greycard.batch import handover, planning, running, shoot
-    from greycard.choice import Choice
+    from greycard.batch import editor_output, planning, running, shoot
     from greycard.render.amount import Amount
 
-    if output is None and kind not in handover.SIDECARS:
+    if output is None and kind not in editor_output.SIDECARS:
         raise click.UsageError("give a folder to write to, with -o DIR")
     if output is not None and not output.is_dir():
         _check_new_folder(output, paths)
@@ -80,27 +85,31 @@ def correct(paths: Sequence[Path], output: Path | None, kind: str | None, readin
     delivery = Delivery(given["exposure"], given["quality"], given["size"])
     if delivery.is_given and kind in _BALANCES:
         raise click.UsageError(f"--exposure, --quality and --size are for pictures, and {kind} holds the balance alone")
-    model = options.check_model(given["method"], given["model"])
-    choice = Choice(given["method"], model, given["patch"], given["temperature"], given["tint"], given["chart"])
+    light_source = options.light_source(given, "patch", "chart", "temperature", "tint")
     failures: list[str] = []
     chosen = planning.for_editor(stills.find(paths, failures, output), kind, output)
     for notice in chosen.notices:
         say(notice)
     inputs = chosen.files
     amount = Amount(given["strength"], given["mood"], delivery)
-    each = given["each"] or choice.chart  # A measured light is not averaged with its neighbours.
-    work = shoot.Shoot(output, kind, reading, choice, amount, given["overwrite"], like, together, saved, each)
-    counts = Counter({"written": 0, "already done": 0})
+    work = shoot.Shoot(
+        output, kind, read_options, light_source, amount, given["overwrite"], like, together, saved, given["each"]
+    )
+    counts, notices = Counter({"written": 0, "already done": 0}), stills.Notices(len(inputs))
+    changes: dict[Path, float] = {}
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
         for found, done in zip(inputs, work.correct(inputs, pool, progress), strict=True):
             if isinstance(done, running.Failure):
                 stills.fail(failures, done.message)
                 continue
             counts[done.outcome] += 1
-            if done.notice:
-                say(f"{found.path}: {done.notice}")
+            notices.about(found.path, done.notices)
             if done.outcome == "written":
+                changes[found.path] = done.change
                 print(output / done.target.relative_to(output.absolute()) if output else done.target, flush=True)
+    notices.finish()
+    if changes:
+        say(_summary_of(changes))
     if counts["already done"] or len(inputs) > 1:
         say(", ".join([*(f"{count} {outcome}" for outcome, count in counts.items()), f"{len(failures)} failed"]))
     stills.finish(failures)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from greycard.cli import options, stills
-from greycard.cli.display import number, print_as_utf8, print_table, progress_bar, say
+from greycard.cli.display import number, print_as_utf8, print_table, progress_bar
 from greycard.errors import require
 
 if TYPE_CHECKING:
-    from greycard.choice import Choice
-    from greycard.files.source import Reading
-    from greycard.light import Estimate
+    from greycard.balance.light_sources import LightSource
+    from greycard.core.light import Estimate
+    from greycard.pictures.read_options import ReadOptions
 
 
 def _row(name: str, light: "Estimate") -> list[str]:
@@ -25,12 +25,12 @@ def _row(name: str, light: "Estimate") -> list[str]:
     return [name, *numbers, others or "-", status, light.method, number(light.scene, 0)]
 
 
-def _plot(path: Path, plot: Path, reading: "Reading", choice: "Choice", overwrite: bool) -> None:
-    from greycard.files.source import open_source
+def _plot(path: Path, plot: Path, read_options: "ReadOptions", light_source: "LightSource", overwrite: bool) -> None:
+    from greycard.pictures.opening import open_file
     from greycard.report import figures
 
-    with open_source(path, reading) as source:
-        figure = figures.estimate_plot(path.name, source.image, choice.light(source))
+    with open_file(path, read_options) as picture:
+        figure = figures.estimate_plot(path.name, picture.image, light_source.find(picture).estimate)
     figures.save(figure, plot, overwrite=overwrite, inputs=[path])
 
 
@@ -42,22 +42,22 @@ def _plot(path: Path, plot: Path, reading: "Reading", choice: "Choice", overwrit
     "--plot", type=options.PATH, help="Draw one picture before and after, its posterior and its alternatives."
 )
 @options.group(options.patch, options.chart, stills.together, stills.each)
-@options.group(options.method, options.model, options.reading, options.pool, options.overwrite)
+@options.group(options.estimation, options.read_options, options.pool, options.overwrite)
 def estimate(
-    paths: Sequence[Path], as_json: bool, as_csv: bool, plot: Path | None, reading: "Reading", **given: Any
+    paths: Sequence[Path], as_json: bool, as_csv: bool, plot: Path | None, read_options: "ReadOptions", **given: Any
 ) -> None:
     """Find the colour of the light in raw files and photos, or folders of them."""
+    from greycard.balance import series
     from greycard.batch import running, shoot
-    from greycard.choice import Choice
-    from greycard.files.table import estimates
-    from greycard.files.table.text import csv_line
+    from greycard.batch.examining import Files
+    from greycard.files import estimates_table as estimates
+    from greycard.storage.text import csv_line
 
     options.at_most_one(json=as_json, csv=as_csv)
     options.at_most_one(plot=plot, together=given["together"])
     options.at_most_one(each=given["each"], together=given["together"])
     options.at_most_one(chart=given["chart"], patch=given["patch"])
-    model = options.check_model(given["method"], given["model"])
-    choice = Choice(given["method"], model, given["patch"], chart=given["chart"])
+    light_source = options.light_source(given, "patch", "chart")
     failures: list[str] = []
     inputs = stills.find(paths, failures)
     if plot is not None:
@@ -71,30 +71,28 @@ def estimate(
         options.check_outputs(plot, overwrite=given["overwrite"], inputs=[inputs[0].path])
     rows: list[list[str]] = []
     if as_csv:
-        print_as_utf8(csv_line(estimates.CHART_COLUMNS if choice.chart else estimates.COLUMNS))
+        print_as_utf8(csv_line(estimates.CHART_COLUMNS if given["chart"] else estimates.COLUMNS))
+    is_series = not given["each"] and len(inputs) > 1
+    pooling = series.together if given["together"] else series.in_series if is_series else None
+    notices = stills.Notices(len(inputs))
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
-        results = shoot.estimate_all(inputs, reading, choice, pool, progress, with_posterior=given["together"])
-        if given["together"]:
-            results = shoot.together(results)
-        elif not (given["each"] or choice.chart) and len(inputs) > 1:
-            results = shoot.in_series(results)
-        for found, finding in results:
-            if isinstance(finding, running.Failure):
-                stills.fail(failures, finding.message)
+        for found, examined in shoot.estimate_all(inputs, Files(read_options), light_source, pooling, pool, progress):
+            if isinstance(examined, running.Failure):
+                stills.fail(failures, examined.message)
                 continue
-            name, light = str(found.path), finding.light
-            for notice in finding.notices:
-                say(f"{name}: {notice}")
+            name, light = str(found.path), examined.finding.estimate
+            notices.about(name, light.notices)
             if as_json:
                 print(json.dumps({"file": name, **light.to_dict()}), flush=True)
             elif as_csv:
-                print_as_utf8(csv_line(estimates.cells(name, light, finding.picture, finding.chart_box)))
+                print_as_utf8(csv_line(estimates.cells(name, light, examined.picture, examined.finding.chart_box)))
             else:
                 rows.append(_row(name, light))
     if rows:
         print_table(["file", "r", "b", "kelvin", "tint", "radius", "alternatives", "status", "method", "scene"], rows)
+    notices.finish()
     if plot is not None and not failures:
-        _plot(inputs[0].path, plot, reading, choice, given["overwrite"])
+        _plot(inputs[0].path, plot, read_options, light_source, given["overwrite"])
     stills.finish(failures)
 
 

@@ -13,9 +13,8 @@ from greycard.errors import require
 if TYPE_CHECKING:
     from greycard.estimators.model_file import Model
     from greycard.evaluation.protocols import Data
-    from greycard.files.source import Reading
-    from greycard.files.table.dataset import Dataset
-    from greycard.training.recipes import Options
+    from greycard.pictures.read_options import ReadOptions
+    from greycard.training.options import Options
 
 datasets = click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="DATASET...")
 training = options.group(
@@ -36,38 +35,29 @@ training = options.group(
 )
 
 
-def _say_notices(dataset: "Dataset", looked_at: int = 9) -> None:
-    """A mistake about a whole data set shows in more than one of its pictures."""
-    from greycard.checks import notices_of
-    from greycard.fitting.shots import evenly
-
-    rows = evenly(len(dataset), looked_at)
-    notices = [notice for row in rows for notice in notices_of(dataset.image(row))]
-    if len(notices) >= len(rows) / 3:
-        say(f"{dataset.name}: {notices[0]}")
-
-
-def read_data(paths: Sequence[Path], reading: "Reading") -> tuple[list["Data"], list[Path]]:
+def read_data(paths: Sequence[Path], read_options: "ReadOptions") -> tuple[list["Data"], list[Path]]:
     """Data sets and tables of estimates, and every file that they were read from."""
-    from greycard.files.table.dataset import read_datasets
-    from greycard.files.table.inputs import read_inputs_table
+    from greycard.balance.checks import dataset_notices
+    from greycard.datasets.dataset import read_datasets
+    from greycard.datasets.inputs import read_inputs_table
 
     files = [path for path in paths if path.is_file()]
-    found = read_datasets([path for path in paths if not path.is_file()], reading)
+    found = read_datasets([path for path in paths if not path.is_file()], read_options)
     for dataset in found:
-        _say_notices(dataset)
+        for notice in dataset_notices(dataset):
+            say(notice)
     return [*found, *map(read_inputs_table, files)], [*files, *(file for dataset in found for file in dataset.files)]
 
 
 def training_options(method: str, seed: int, given: dict[str, Any]) -> "Options":
     require("train", "torch")
     from greycard.estimators import registry
-    from greycard.estimators.model_file import Model
-    from greycard.training.recipes import Options
+    from greycard.estimators.migration import load_model
+    from greycard.training.options import Options
 
     name = given["init"]
     with options.wrong_call():
-        init = None if name is None else Model.load(registry.shipped_path(name) if name in registry.TRAINED else name)
+        init = None if name is None else load_model(registry.shipped_path(name) if name in registry.TRAINED else name)
     method = (init.method if init else "dense") if method == "auto" else method
     if method not in registry.TRAINED:
         raise click.UsageError(f"{method} has nothing to train; choose from {', '.join(registry.TRAINED)}")
@@ -91,14 +81,16 @@ def _say_selection(model: "Model") -> None:
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE", help="The model to write.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--casts", type=options.FILE, help="A table of those among the good photos that have a cast.")
-@options.group(training, options.method, options.reading, options.overwrite)
-def train(paths: Sequence[Path], output: Path, method: str, seed: int, reading: "Reading", **given: Any) -> None:
+@options.group(training, options.method, options.read_options, options.overwrite)
+def train(
+    paths: Sequence[Path], output: Path, method: str, seed: int, read_options: "ReadOptions", **given: Any
+) -> None:
     """Train or fine-tune a model on data sets; dense-rendered on folders of good photos too; or cocoa on tables.
 
     If it is stopped, the same command resumes dense and multi-hypothesis from the checkpoint beside the output.
     """
-    from greycard.files.table.dataset import holds_datasets
-    from greycard.files.table.good_photos import read_good_photos
+    from greycard.datasets.dataset import holds_datasets
+    from greycard.datasets.good_photos import read_good_photos
 
     plain = [path for path in paths if path.is_dir() and not holds_datasets(path)]
     if plain and len(plain) == len(paths) and method in ("auto", "dense-rendered") and given["init"] is None:
@@ -106,7 +98,7 @@ def train(paths: Sequence[Path], output: Path, method: str, seed: int, reading: 
     settings = training_options(method, seed, given)
     from greycard.training import recipes
 
-    labelled, files = read_data([path for path in paths if path not in plain], reading)
+    labelled, files = read_data([path for path in paths if path not in plain], read_options)
     folders = [read_good_photos(path, given["casts"]) for path in plain]
     data, files = [*labelled, *folders], [*files, *(file for folder in folders for file in folder.files)]
     options.check_outputs(output, overwrite=given["overwrite"], inputs=[*files, given["init"]])

@@ -1,16 +1,20 @@
 """The options that mean the same in every command."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from greycard.cli.display import say
 from greycard.errors import Error
+from greycard.types import METHODS, EncodingName
+
+if TYPE_CHECKING:
+    from greycard.balance.light_sources import LightSource
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path, readable=False)
@@ -67,14 +71,19 @@ def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command
     return decorate
 
 
-_METHODS = (
-    "auto, dense, dense-rendered, multi-hypothesis, cocoa, cocoa-fast, cocoa-video, cocoa-video-fast, "
-    "cocoa-video-plus, pca, grayness-index, "
-    "grey-world, white-patch, shades-of-grey, general-grey-world, grey-edge-1, grey-edge-2 or grey-edge:N,P,SIGMA."
-)
 _level = _numbers(float, (1, 3), "one number, or R,G,B")
-method = click.option("--method", default="auto", metavar="NAME", callback=_method, help=_METHODS)
+method = click.option(
+    "--method", default="auto", metavar="NAME", callback=_method, help=f"{', '.join(METHODS)} or grey-edge:N,P,SIGMA."
+)
 model = click.option("--model", type=FILE, help="Weights that you trained.")
+caution = click.option(
+    "--caution",
+    type=Between(0, 1),
+    default=0.5,
+    help="For photos: at 0 any cast goes in full, and at 1 only a nearly certain one.  [default: 0.5]",
+)
+taste = click.option("--taste", type=FILE, help="Balance as you would, by a file from greycard learn.")
+estimation = group(method, model, caution, taste)
 patch = click.option(
     "--patch", metavar="X,Y,W,H", callback=_numbers(int, (4,), "X,Y,W,H in pixels"), help="Measure a grey card here."
 )
@@ -83,7 +92,7 @@ patch = click.option(
 def _with_detector(ctx: Any, param: Any, wanted: bool) -> bool:
     """A missing extra is said once, and not for each file."""
     if wanted:
-        from greycard.chart import opencv
+        from greycard.balance.chart import opencv
 
         opencv()
     return wanted
@@ -108,32 +117,29 @@ pool = group(
 )
 
 
-def reading(command: Command) -> Command:
-    """Five options, which the command receives as one `reading`."""
+def read_options(command: Command) -> Command:
+    """Five options, which the command receives as one `read_options`."""
 
     @wraps(command)
     def with_reading(
         camera: Path | None, encoding: str | None, black_level: Any, white_level: Any, mask: Path | None, **rest: Any
     ) -> Any:
-        from greycard.camera import Camera
         from greycard.colour.spaces import named
-        from greycard.files.source import Reading
-        from greycard.files.table.sensor import matrix_fault
+        from greycard.core.camera import Camera
+        from greycard.files.sensor_data_sheet import matrix_fault
+        from greycard.pictures.read_options import ReadOptions
 
         with wrong_call():
             if encoding is not None:
                 named(encoding)
-            own = Reading(
+            given = ReadOptions(
                 Camera.load(camera) if camera else None, encoding, black_level, white_level, mask and mask.absolute()
             )
-        if own.camera and own.camera.xyz_to_camera and (fault := matrix_fault(own.camera.matrix_at(6504))):
+        if given.camera and given.camera.xyz_to_camera and (fault := matrix_fault(given.camera.matrix_at(6504))):
             say(f"{camera}: {fault}")
-        return command(reading=own, **rest)
+        return command(read_options=given, **rest)
 
-    encodings = (
-        "linear (a sensor's RGB), srgb, linear-srgb, display-p3, adobe-rgb, bt709, hlg, pq, "
-        "s-log3, v-log, c-log3, f-log, log-c3 or apple-log."
-    )
+    encodings = f"{', '.join(get_args(EncodingName))}. The first is a sensor's own RGB."
     return group(
         click.option("--camera", type=FILE, help="A camera file; the pixels are then sensor data."),
         click.option("--encoding", metavar="NAME", help=encodings),
@@ -145,7 +151,7 @@ def reading(command: Command) -> Command:
 
 def check_outputs(*outputs: Path | None, overwrite: bool, inputs: Any = ()) -> None:
     """Before any work: no output may be another, an existing file, or a file that any argument names."""
-    from greycard.files.output import check_target
+    from greycard.storage.output import check_target
 
     ctx = click.get_current_context()
     written = [path for path in outputs if path is not None]
@@ -165,6 +171,16 @@ def check_model(method: str, model: Path | None) -> Path | None:
         with wrong_call():
             registry.load(method, model)
     return model and model.absolute()
+
+
+def light_source(given: Mapping[str, Any], *wanted: str) -> "LightSource":
+    """From the `estimation` options, and those of patch, chart, temperature and tint that are `wanted`."""
+    from greycard.balance import light_sources
+
+    chosen = {name: given[name] for name in ("caution", "taste", *wanted)}
+    model = check_model(given["method"], given["model"])
+    with wrong_call():
+        return light_sources.light_source(given["method"], model, **chosen)
 
 
 def at_most_one(**given: Any) -> None:

@@ -9,10 +9,10 @@ import click
 
 from greycard.cli import models, options
 from greycard.cli.display import number, print_table, progress_bar, say
-from greycard.evaluation.studies import STUDIES
+from greycard.papers import STUDIES
 
 if TYPE_CHECKING:
-    from greycard.files.source import Reading
+    from greycard.pictures.read_options import ReadOptions
 
 _STATISTICS = ("count", "mean", "median", "trimean", "best25", "worst25", "p95", "max")
 _as_json = click.option("--json", "as_json", is_flag=True, help="JSON instead of a table.")
@@ -55,13 +55,13 @@ def _print_reports(reports: Sequence[dict[str, Any]]) -> None:
     metavar="NAME",
     help="Any method that `estimate` takes, your own MODULE:FUNCTION, or a table's column; repeat it to compare.",
 )
-@options.group(_as_json, models.training, options.reading, options.overwrite)
+@options.group(_as_json, models.training, options.read_options, options.overwrite)
 def evaluate(
-    paths: Sequence[Path], names: Sequence[str], files: Sequence[Path], reading: "Reading", **given: Any
+    paths: Sequence[Path], names: Sequence[str], files: Sequence[Path], read_options: "ReadOptions", **given: Any
 ) -> None:
     """Score methods on labelled data, in degrees. Each after the first is compared with the first."""
     from greycard.estimators import registry
-    from greycard.estimators.model_file import Model
+    from greycard.estimators.migration import load_model
     from greycard.evaluation import comparison, protocols
     from greycard.evaluation.contest import contest_of, methods_named
 
@@ -73,8 +73,8 @@ def evaluate(
     ):
         raise click.UsageError("the options for training need --protocol folds or --protocol unseen")
     with options.wrong_call():
-        loaded = {str(file): Model.load(file) for file in files}
-    data, used = models.read_data(paths, reading)
+        loaded = {str(file): load_model(file) for file in files}
+    data, used = models.read_data(paths, read_options)
     with options.wrong_call():
         methods = methods_named(list(dict.fromkeys(names)) or ["auto"], data)
     if files:
@@ -138,7 +138,7 @@ def _cell(row: dict[str, Any], name: str) -> str:
 @options.group(_as_json, options.overwrite)
 def reproduce(study: str, data: Path, output: Path, effort: float, as_json: bool, overwrite: bool) -> None:
     """Run one of the papers' studies, and print our figures with the published ones in brackets."""
-    from greycard.evaluation.studies.context import Context
+    from greycard.papers.context import Context
 
     with progress_bar() as progress:
         context = Context(data, output, effort, progress, overwrite)

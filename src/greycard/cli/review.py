@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from greycard.cli import options, stills
-from greycard.cli.display import progress_bar, say
+from greycard.cli.display import progress_bar
 
 if TYPE_CHECKING:
-    from greycard.files.source import Reading
+    from greycard.pictures.read_options import ReadOptions
 
 
 def _reading_options() -> list[str]:
@@ -29,36 +29,43 @@ def _reading_options() -> list[str]:
 @click.command()
 @stills.paths
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE.html", help="The page to write.")
-@options.group(stills.each, options.method, options.model, options.reading, options.pool, options.overwrite)
-def report(paths: Sequence[Path], output: Path, reading: "Reading", **given: Any) -> None:
+@options.group(stills.each, options.estimation, options.read_options, options.pool, options.overwrite)
+def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **given: Any) -> None:
     """Write one page for reviewing a shoot by scene, and setting any photo's light."""
-    from greycard.batch import running, shoot
-    from greycard.choice import Choice
-    from greycard.files.output import write_bytes
+    from greycard.balance.series import in_series
+    from greycard.batch import running
     from greycard.report import review
+    from greycard.storage.output import write_bytes
 
-    choice = Choice(given["method"], options.check_model(given["method"], given["model"]))
+    light_source = options.light_source(given)
     failures: list[str] = []
     inputs = stills.find(paths, failures)
     files = [found.path for found in inputs]
     options.check_outputs(output, overwrite=given["overwrite"], inputs=files)
-    cards = {}
-    jobs = ((file, partial(review.card, file.absolute(), str(file), reading, choice, len(files))) for file in files)
+    cards = []
+    jobs = (
+        (file, partial(review.card, file.absolute(), str(file), read_options, light_source, len(files)))
+        for file in files
+    )
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
-        for count, (found, outcome) in enumerate(zip(inputs, pool.run(jobs), strict=True), 1):
+        for count, outcome in enumerate(pool.run(jobs), 1):
             progress("reviewing", count, len(inputs))
             if isinstance(outcome, running.Failure):
                 stills.fail(failures, outcome.message)
                 continue
-            cards[found] = outcome
-            for notice in outcome.finding.notices:
-                say(f"{outcome.name}: {notice}")
+            cards.append(outcome)
     if not given["each"]:
-        for found, finding in shoot.in_series([(found, card.finding) for found, card in cards.items()]):
-            assert not isinstance(finding, running.Failure)
-            cards[found] = replace(cards[found], finding=finding)
+        findings = in_series([card.examined.finding for card in cards])
+        cards = [
+            replace(card, examined=replace(card.examined, finding=new))
+            for card, new in zip(cards, findings, strict=True)
+        ]
+    notices = stills.Notices(len(inputs))
+    for card in cards:
+        notices.about(card.name, card.examined.finding.notices)
+    notices.finish()
     if cards:
-        page = review.page(list(cards.values()), failures, paths, _reading_options(), output.parent)
+        page = review.page(cards, failures, paths, _reading_options(), output.parent)
         write_bytes(output, page, overwrite=given["overwrite"], inputs=files)
         print(output)
     stills.finish(failures)

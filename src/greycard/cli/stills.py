@@ -7,11 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from greycard.balance.notices import IN_DOUBT
 from greycard.cli import options
 from greycard.cli.display import say
+from greycard.errors import counted
 
 if TYPE_CHECKING:
     from greycard.batch.planning import Found
+
+NAMED = 3
+"""How many files a summary names."""
 
 paths = click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
 together = click.option("--together", is_flag=True, help="One light for all the shots of each camera.")
@@ -26,6 +31,25 @@ def fail(failures: list[str], *messages: str) -> None:
     for message in messages:
         say(message)
         failures.append(message)
+
+
+class Notices:
+    """Says each file's notices as they come. Doubt is common, so among many files it gets one line at the end."""
+
+    def __init__(self, count: int) -> None:
+        self._is_alone, self._doubted = count == 1, list[str]()
+
+    def about(self, name: object, notices: Sequence[str]) -> None:
+        for notice in notices:
+            if notice == IN_DOUBT and not self._is_alone:
+                self._doubted.append(str(name))
+            else:
+                say(f"{name}: {notice}")
+
+    def finish(self) -> None:
+        if count := len(self._doubted):
+            names = ", ".join(self._doubted[:NAMED]) + (f" and {count - NAMED} more" if count > NAMED else "")
+            say(f"{counted(count, 'photo')} may have a cast that is mostly left ({names}); see greycard report")
 
 
 def find(paths: Sequence[Path], failures: list[str], output: Path | None = None) -> list["Found"]:

@@ -13,4 +13,5 @@ def adaptation(source: Array, target: Array, strength: float = 1.0) -> Array:
     source = source / source[1]
     gains = (BRADFORD @ target / np.maximum(BRADFORD @ source, 1e-3)) ** strength
     matrix = _FROM_CONES @ (gains[:, None] * BRADFORD)
-    return np.asarray(matrix / (matrix @ source)[1])
+    at_equal_luminance: Array = matrix / (matrix @ source)[1]
+    return at_equal_luminance

@@ -1,9 +1,11 @@
 """Angles between lights, and the planes in which lights are drawn. The last axis is RGB throughout."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from greycard.types import Array
+from greycard.types import Array, is_traced
 
 CHROMA_AXES = np.array([[1, 0, -1], [1, -2, 1]]) / np.sqrt([[2], [6]])
 """Orthonormal axes of log RGB: x runs from blue to amber along the locus, y from green to magenta across it."""
@@ -13,17 +15,23 @@ DEGREES_PER_CHROMA = float(np.degrees(1 / np.sqrt(3)))
 _ONES = np.ones(3)  # Summing three channels as a product is several times quicker than as a reduction.
 
 
+def _floats(values: ArrayLike) -> Any:
+    """float64. An array that an export is tracing passes through."""
+    return values if is_traced(values) else np.asarray(values, np.float64)
+
+
 def unit(rgb: ArrayLike) -> Array:
     """Scale to unit length."""
-    rgb = np.asarray(rgb, np.float64)
-    scaled: Array = rgb / np.sqrt((rgb * rgb) @ _ONES)[..., None]
+    lights = _floats(rgb)
+    scaled: Array = lights / np.sqrt((lights * lights) @ _ONES)[..., None]
     return scaled
 
 
 def green_normalised(rgb: ArrayLike) -> Array:
     """Scale to (r, 1, b)."""
-    rgb = np.asarray(rgb, np.float64)
-    return np.asarray(rgb / rgb[..., 1:2])
+    lights = _floats(rgb)
+    scaled: Array = lights / lights[..., 1:2]
+    return scaled
 
 
 def recovery_error(estimate: ArrayLike, truth: ArrayLike) -> Array:
@@ -46,7 +54,7 @@ def to_chroma(rgb: ArrayLike) -> Array:
 
 def from_chroma(chroma: ArrayLike) -> Array:
     """The green-normalised light with this chroma."""
-    return green_normalised(np.exp(np.asarray(chroma) @ CHROMA_AXES))
+    return green_normalised(np.exp(_floats(chroma) @ CHROMA_AXES))
 
 
 def to_arc(rgb: ArrayLike) -> Array:

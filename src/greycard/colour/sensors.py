@@ -11,6 +11,16 @@ TYPICAL_DAYLIGHT = np.array([0.46, 1.0, 0.66])
 """The middle of real sensors' responses to D55."""
 
 
+LOCUS_SLOPE = 0.1
+"""How far the locus of usual lights falls towards green for each unit of log chroma on the warm side of daylight."""
+
+
+def off_locus(chroma: Array) -> Array:
+    """How far lights lie to the magenta side of the locus, from their chroma relative to daylight."""
+    distance: Array = chroma[..., 1] + LOCUS_SLOPE * np.maximum(chroma[..., 0], 0)
+    return distance
+
+
 def white_preserving(matrix: Array) -> Array:
     """Scale the rows so that (1, 1, 1) stays (1, 1, 1)."""
     return np.asarray(matrix / matrix.sum(1, keepdims=True))

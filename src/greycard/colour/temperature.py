@@ -1,5 +1,7 @@
 """Correlated colour temperature, and tint on Adobe's scale, by Robertson's (1968) isotemperature lines."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,6 +23,7 @@ LOCUS_MIRED, LOCUS_U, LOCUS_V, _SLOPE = np.array([
 ]).T  # fmt: skip
 LOCUS_DU, LOCUS_DV = np.array([np.ones_like(_SLOPE), _SLOPE]) / np.hypot(1, _SLOPE)
 TINT_PER_UV = -3000.0
+_MIRED_STEPS, _UV_SCALE = np.diff(LOCUS_MIRED), np.array([1.0, 15, 3])
 
 COOLEST, WARMEST = 100_000.0, 1e6 / 600
 """The ends of the scale in Kelvin. Lights beyond them are reported at the end."""
@@ -30,28 +33,35 @@ D55 = np.array([0.95682, 1.0, 0.92149])
 D50 = np.array([0.9642, 1.0, 0.8249])
 
 
-def _line(mired: float) -> tuple[float, float, float, float]:
+def _line(mired: Any) -> tuple[Any, Any, Any, Any]:
     """The point of the locus at `mired`, and the unit direction of its isotemperature line."""
-    u, v, du, dv = (float(np.interp(mired, LOCUS_MIRED, column)) for column in (LOCUS_U, LOCUS_V, LOCUS_DU, LOCUS_DV))
-    length = float(np.hypot(du, dv))
+    u, v, du, dv = (np.interp(mired, LOCUS_MIRED, column) for column in (LOCUS_U, LOCUS_V, LOCUS_DU, LOCUS_DV))
+    length = np.hypot(du, dv)
     return u, v, du / length, dv / length
+
+
+def is_real_colour(xyz: Array) -> Any:
+    """Whether this has a place in the chromaticity diagram, and so a temperature."""
+    return np.minimum(xyz[1], xyz @ _UV_SCALE) > 0
+
+
+def mired_and_tint(xyz: Array) -> tuple[Any, Any]:
+    """The light lies between the first two isotemperature lines that have it on opposite sides. This can be traced."""
+    scale = xyz @ _UV_SCALE
+    u, v = 4 * xyz[0] / scale, 6 * xyz[1] / scale
+    beyond = (v - LOCUS_V) * LOCUS_DU - (u - LOCUS_U) * LOCUS_DV
+    before, after = beyond[:-1], beyond[1:]
+    crossed = 1.0 * (after <= 0)
+    passed = np.where(after > 0, 1, np.maximum(before, 0) / np.maximum(abs(before) - after, 1e-12))
+    mired = np.maximum(((crossed.cumsum() - crossed < 1) * passed) @ _MIRED_STEPS, 1e6 / COOLEST)
+    locus_u, locus_v, du, dv = _line(mired)
+    return mired, TINT_PER_UV * ((u - locus_u) * du + (v - locus_v) * dv)
 
 
 def to_temperature(xyz: ArrayLike) -> tuple[float, float]:
     """Kelvin and tint of a light. D65 is about (6504, +10)."""
-    x, y, z = np.asarray(xyz, np.float64)
-    u, v = np.array([4 * x, 6 * y]) / (x + 15 * y + 3 * z)
-    beyond = (v - LOCUS_V) * LOCUS_DU - (u - LOCUS_U) * LOCUS_DV
-    crossed = np.flatnonzero(beyond[1:] <= 0)
-    mired = LOCUS_MIRED[-1]
-    if crossed.size:
-        i = crossed[0]
-        mired = LOCUS_MIRED[i] + (LOCUS_MIRED[i + 1] - LOCUS_MIRED[i]) * max(beyond[i], 0) / (
-            abs(beyond[i]) - beyond[i + 1]
-        )
-    mired = max(mired, 1e6 / COOLEST)
-    locus_u, locus_v, du, dv = _line(mired)
-    return float(1e6 / mired), float(TINT_PER_UV * ((u - locus_u) * du + (v - locus_v) * dv))
+    mired, tint = mired_and_tint(np.asarray(xyz, np.float64))
+    return float(1e6 / mired), float(tint)
 
 
 def from_temperature(kelvin: float, tint: float = 0.0) -> Array:

@@ -1,34 +1,48 @@
 """The protocol that every method follows."""
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from greycard.core.image import Image
+from greycard.core.posterior import Posterior
 from greycard.errors import EncodingError
-from greycard.image import Image
-from greycard.light import Alternative, Estimate, as_it_came, as_light, describe
-from greycard.posterior import Posterior
 from greycard.types import Array
 
 NO_EVIDENCE_RADIUS = 30.0
 """Degrees: wide enough for any light from a candle to deep shade, seen from daylight."""
 
 
+class Doubt(NamedTuple):
+    """The chance that a photo is right as it is; and, if it is not, the variance of its cast in log chroma."""
+
+    chance_right: Any
+    variance: Any
+
+
 @dataclass(frozen=True, eq=False)
-class Belief:
-    """A light in the image's own RGB. `widening` is the factor by which the posterior understates its radius."""
+class Prediction:
+    """A light in the image's own RGB. `widening` is the factor by which the posterior understates its radius.
+
+    With `doubt`, the light is the cast that a photo has if it has one, and how much of it to remove is still to be
+    decided. Without, all of it goes.
+    """
 
     light: Array
     posterior: Posterior | None = None
     blind: bool = False
     widening: float = 1.0
-    left_alone: bool = False
+    doubt: Doubt | None = None
+
+    def radius(self, light: Array) -> Array | None:
+        """Degrees around `light`."""
+        return None if self.posterior is None else self.widening * self.posterior.radius(light)
 
 
 class Estimator(Protocol):
     name: str
     has_posterior: bool
 
-    def believe(self, image: Image) -> Belief | None:
+    def predict(self, image: Image) -> Prediction | None:
         """None when the image holds no evidence."""
 
 
@@ -37,7 +51,7 @@ class SequenceEstimator(Protocol):
     """A method with its own memory of earlier frames."""
 
     def stream(self) -> Estimator:
-        """A fresh estimator whose every belief takes the frames before it into account."""
+        """A fresh estimator whose every prediction takes the frames before it into account."""
 
 
 def require_sensor_data(name: str, image: Image) -> None:
@@ -45,25 +59,3 @@ def require_sensor_data(name: str, image: Image) -> None:
         raise EncodingError(
             f"{name} is a model of sensor data, and this is a rendered picture ({image.space}); use the method auto"
         )
-
-
-def conclude(belief: Belief | None, image: Image, estimator: Estimator, *, briefly: bool = False) -> Estimate:
-    """What users see of a belief. `briefly` leaves out all but the light, for a correction that nobody will query."""
-    if belief is None:
-        radius = NO_EVIDENCE_RADIUS if estimator.has_posterior else None
-        return describe(as_it_came(image), image, status="no-evidence", method=estimator.name, radius=radius)
-    light, posterior = belief.light, belief.posterior
-    if briefly:
-        return Estimate(as_light(light), image.space)
-    return describe(
-        light,
-        image,
-        status="camera-blind" if belief.blind else "ok",
-        method=estimator.name,
-        left_alone=belief.left_alone,
-        posterior=posterior,
-        radius=posterior and belief.widening * posterior.radius(light),
-        alternatives=tuple(
-            Alternative(as_light(rgb), p) for rgb, p in (posterior.alternatives(light) if posterior else ())
-        ),
-    )

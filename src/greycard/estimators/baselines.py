@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from greycard.colour.angles import green_normalised
-from greycard.estimators.base import Belief
+from greycard.core.image import Image
+from greycard.core.light import FAINTEST
+from greycard.estimators.base import Prediction
 from greycard.estimators.grey_edge import Planes, derivative_taps
-from greycard.image import Image
-from greycard.light import FAINTEST
 from greycard.types import Array
 
 EXTREME_SHARE = 0.035
@@ -77,6 +77,6 @@ class Baseline:
         light = NAMED[self.name](planes)
         return green_normalised(np.maximum(light, FAINTEST * light.max()))
 
-    def believe(self, image: Image) -> Belief | None:
+    def predict(self, image: Image) -> Prediction | None:
         planes = Planes.of(image)
-        return Belief(self.measure(planes)) if planes else None
+        return Prediction(self.measure(planes)) if planes else None

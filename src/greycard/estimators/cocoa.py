@@ -7,15 +7,15 @@ from functools import lru_cache
 import numpy as np
 
 from greycard.colour.angles import green_normalised, unit
+from greycard.core.image import Image
 from greycard.errors import ModelError
 from greycard.estimators import baselines, grey_edge
-from greycard.estimators.base import Belief, Estimator, require_sensor_data
-from greycard.estimators.common_space import frames, known_frame
+from greycard.estimators.base import Estimator, Prediction, require_sensor_data
+from greycard.estimators.common_space import known_daylight, likeliest_daylight
 from greycard.estimators.graph import Network
 from greycard.estimators.grey_edge import Cue, Planes
 from greycard.estimators.model_file import Model
 from greycard.estimators.sampling import sample
-from greycard.image import Image
 from greycard.types import Array
 
 STILLS = ("cocoa", "cocoa-fast")
@@ -23,8 +23,8 @@ VIDEO = ("cocoa-video", "cocoa-video-fast", "cocoa-video-plus")
 PLUS = "cocoa-video-plus"
 WINDOW = 17
 """The longest burst in training. Longer sequences are read through a window of this many frames."""
-LEAST_OUTPUT = 1e-6
-WEAKEST_CHANNEL = 0.02
+_LEAST_OUTPUT = 1e-6
+_WEAKEST_CHANNEL = 0.02
 """Of a light, against its green."""
 _FAST = {"grey-edge-1": Cue(1, 1, 1), "general-grey-world": Cue(0, 1, 1)}
 
@@ -49,12 +49,12 @@ def fuse(model: Model, estimates: Array, present: Array | None = None) -> Array:
     """N lights from N x frames x inputs x 3 estimates, in the space that the model was trained in."""
     # The graph reads a fixed number of frames: the last ones, after copies of the first if there are too few.
     window = np.arange(-model.settings["frames"], 0) + estimates.shape[1]
-    arguments = {"estimates": green_normalised(estimates[:, window.clip(0)])}
+    arguments = {"estimates": green_normalised(estimates.take(window.clip(0), 1))}
     if model.method in VIDEO:
         present = np.ones(estimates.shape[:2], bool) if present is None else present
-        arguments["present"] = present[:, window.clip(0)] & (window >= 0)
-    lights = np.array([network(**arguments)[0] for network in _networks(model)])
-    return green_normalised(unit(lights + LEAST_OUTPUT).mean(0))
+        arguments["present"] = present.take(window.clip(0), 1) & (window >= 0)
+    lights = np.stack([network(**arguments)[0] for network in _networks(model)])
+    return green_normalised(unit(lights + _LEAST_OUTPUT).mean(0))
 
 
 class Inputs:
@@ -72,10 +72,10 @@ class Inputs:
         for index, estimator in self.others.items():
             if isinstance(estimator, baselines.Baseline):
                 lights[index] = estimator.measure(planes)
-            elif (belief := estimator.believe(image)) is None:
+            elif (prediction := estimator.predict(image)) is None:
                 return None
             else:
-                lights[index] = green_normalised(belief.light)
+                lights[index] = green_normalised(prediction.light)
         return lights
 
 
@@ -95,29 +95,31 @@ class Cocoa:
         self._recent: deque[Array] = deque(maxlen=window)
         self._guess: Array | None = None
 
-    def _daylight(self, image: Image) -> tuple[Array | None, bool]:
+    def daylight(self, image: Image) -> tuple[Array | None, bool]:
         if not self.model.settings["common_space"]:
             return np.ones(3), False
-        if frame := known_frame(image):
-            return frame.daylight, False
+        if known := known_daylight(image):
+            return known.daylight, False
         if not self._recent:  # A sequence keeps its first guess, so that its frames stay in one space.
             pixels = sample(image)
-            guess = None if pixels is None else frames(image, pixels)[0].daylight
+            guess = None if pixels is None else likeliest_daylight(image, pixels).daylight
             if not self._recent.maxlen:
                 return guess, True
             self._guess = guess
         return self._guess, True
 
-    def believe(self, image: Image) -> Belief | None:
+    def predict(self, image: Image) -> Prediction | None:
         require_sensor_data(self.name, image)
-        lights = self.inputs.measure(image)
-        daylight, blind = self._daylight(image)
-        if lights is None or daylight is None:
+        daylight, blind = self.daylight(image)
+        if (lights := self.inputs.measure(image)) is None or daylight is None:
             return None
         self._recent.append(lights)
-        burst = np.array(self._recent or [lights]) / daylight
-        light = np.maximum(fuse(self.model, burst[None])[0], WEAKEST_CHANNEL)
-        return Belief(light * daylight, blind=blind)
+        return Prediction(self.fused(np.array(self._recent or [lights]), daylight), blind=blind)
+
+    def fused(self, burst: Array, daylight: Array, present: Array | None = None) -> Array:
+        """The light, from frames x inputs x 3 estimates in the camera's RGB. This can be traced."""
+        light: Array = np.maximum(fuse(self.model, (burst / daylight)[None], present)[0], _WEAKEST_CHANNEL) * daylight
+        return light
 
 
 class CocoaVideo(Cocoa):

@@ -1,24 +1,26 @@
 """The space in which one model serves every camera: sensor RGB divided by the sensor's response to daylight."""
 
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from greycard.colour.angles import from_chroma, to_chroma, unit
 from greycard.colour.sensors import TYPICAL_DAYLIGHT
-from greycard.image import Image
-from greycard.light import FAINTEST
+from greycard.colour.spaces import Encoding
+from greycard.core.arrays import ramp
+from greycard.core.image import Image
+from greycard.core.light import FAINTEST, as_shot_or_zeros, within_gamut
+from greycard.estimators.sampling import to_sensor_like
 from greycard.types import Array
 
 MATRIX_DOUBT = 0.25
 """How far a matrix's daylight is off, where 0 is measured from labels and 1 is the whole spread of real sensors."""
 DAYLIGHT_Y = 0.02
 """Where outdoor lights lie across the locus, on average, when a matrix sets the common space."""
-LOCUS_SLOPE = 0.1
-"""How far the locus falls towards green for each unit of chroma on the warm side of daylight."""
-LEAST_MIXED = 0.01
+_LEAST_MIXED = 0.01
 """No channel is mixed down below this share of green, since zero would mean missing."""
-BARE_Y, BARE_TO_SCALED = -0.26, 0.08
+_BARE_Y, _BARE_TO_SCALED = -0.26, 0.08
 """A rough light greener than the first is a bare sensor's. That much less green, the data was certainly balanced."""
 _MEASURED_SPREAD, _SPREAD_OF_SENSORS = (0.03, 0.008), (0.09, 0.08)
 _LABELS_SLOPE = 0.07
@@ -27,25 +29,25 @@ _AS_SHOT_REACH, _AS_SHOT_DOUBT = 0.3, 0.7
 _CLUSTER_WIDTH, _CLUSTER_TO_D55, _OUTDOORS, _FEWEST_OUTDOORS = 0.12, 0.03, 0.15, 5
 
 
-class Frame(NamedTuple):
+class DaylightGuess(NamedTuple):
     """One guess at the camera's daylight, how doubtful it is, and its share among the guesses.
 
     With a colour matrix, `mix` then takes the sensor's colours to the average sensor's. Only `dense` uses it.
     """
 
     daylight: Array
-    doubt: float
-    share: float = 1.0
+    doubt: Any
+    share: Any = 1.0
     blind: bool = False
     mix: Array | None = None
 
     def seen(self, sample: Array) -> Array:
         """A 3 x 64 x 64 sample in the common space."""
-        if self.mix is None:
-            return np.asarray(sample / self.daylight.astype(np.float32)[:, None, None])
-        planes = sample.reshape(3, -1)
-        mixed = (self.mix / self.daylight).astype(np.float32) @ planes
-        return np.asarray(np.maximum(mixed, LEAST_MIXED * planes[1]).reshape(sample.shape))
+        seen: Array = sample / self.daylight.astype(np.float32)[:, None, None]
+        if self.mix is not None:
+            mixed = self.mix.astype(np.float32) @ seen.reshape(3, -1)
+            seen = np.maximum(mixed.reshape(sample.shape), _LEAST_MIXED * sample[1])
+        return seen
 
     def in_camera(self, lights: Array) -> Array:
         """Lights of the common space, at unit length in the camera's RGB."""
@@ -58,39 +60,63 @@ def spread_of(doubt: float | Array) -> Array:
     return np.asarray(np.add(_MEASURED_SPREAD, np.multiply.outer(doubt, _SPREAD_OF_SENSORS)))
 
 
-def known_frame(image: Image) -> Frame | None:
+def known_daylight(image: Image) -> DaylightGuess | None:
     camera = image.camera
     mix = camera.to_average_sensor if image.matrix_fits else None
     if camera.daylight is not None:
-        return Frame(np.array(camera.daylight), camera.doubt, mix=mix)
+        return DaylightGuess(np.array(camera.daylight), camera.doubt, mix=mix)
     if image.matrix_fits and camera.matrix_daylight is not None:
-        return Frame(camera.matrix_daylight, MATRIX_DOUBT, mix=mix)
+        return DaylightGuess(camera.matrix_daylight, MATRIX_DOUBT, mix=mix)
     return None
 
 
-def scaled_share(sample: Array) -> float:
+def _scaled_share(sample: Array) -> Array:
     """The chance that the data was balanced already: a bare sensor's light is always far greener.
 
     The light is taken by shades of grey, which a lawn or a wall misleads less than it does the mean.
     """
     squares = (sample * sample).reshape(3, -1)
     rough_light = (squares * squares).sum(1) ** 0.25 + 1e-6
-    return min(max((float(to_chroma(rough_light)[1]) - BARE_Y) / BARE_TO_SCALED, 0), 1)
+    return ramp(to_chroma(rough_light)[1], _BARE_Y, _BARE_Y + _BARE_TO_SCALED)
 
 
-def frames(image: Image, sample: Array) -> list[Frame]:
-    """The camera's daylight if it is known; otherwise that of a typical sensor, of scaled data, or both."""
-    if frame := known_frame(image):
-        return [frame]
-    typical_x, typical_y = to_chroma(TYPICAL_DAYLIGHT)
-    if image.as_shot is not None and abs(to_chroma(image.as_shot)[1] - typical_y) < _AS_SHOT_REACH:
-        # The camera's own choice lies near its locus, which fixes daylight across the locus though not along it.
-        x, y = to_chroma(image.as_shot)
-        daylight_y = y + _LABELS_SLOPE * max(x - typical_x, 0) - DAYLIGHT_Y
-        return [Frame(from_chroma([typical_x, daylight_y]), _AS_SHOT_DOUBT, blind=True)]
-    share = scaled_share(sample)
-    guesses = [Frame(TYPICAL_DAYLIGHT, 1.0, 1 - share, True), Frame(np.ones(3), 1.0, share, True)]
-    return sorted((frame for frame in guesses if frame.share > 0), key=lambda frame: -frame.share)
+def daylight_guesses(image: Image, sample: Array) -> list[DaylightGuess]:
+    """The camera's daylight if it is known; otherwise that of a bare sensor, and that of data already scaled."""
+    if guess := known_daylight(image):
+        return [guess]
+    # The camera's own choice lies near its locus, which fixes daylight across the locus though not along it.
+    balance, (typical_x, typical_y) = as_shot_or_zeros(image), to_chroma(TYPICAL_DAYLIGHT)
+    x, y = to_chroma(np.where(balance.min() > 0, balance, 1))
+    is_told = (balance.min() > 0) & (abs(y - typical_y) < _AS_SHOT_REACH)
+    told = from_chroma(np.stack([typical_x, y + _LABELS_SLOPE * np.maximum(x - typical_x, 0) - DAYLIGHT_Y]))
+    scaled = np.where(is_told, 0, _scaled_share(sample))
+    daylight, doubt = np.where(is_told, told, TYPICAL_DAYLIGHT), np.where(is_told, _AS_SHOT_DOUBT, 1)
+    return [DaylightGuess(daylight, doubt, 1 - scaled, True), DaylightGuess(np.ones(3), 1.0, scaled, True)]
+
+
+def likeliest_daylight(image: Image, sample: Array) -> DaylightGuess:
+    best, *others = daylight_guesses(image, sample)
+    for other in others:
+        is_likelier = other.share > best.share
+        daylight, doubt = np.where(is_likelier, other.daylight, best.daylight), np.where(is_likelier, 1, best.doubt)
+        best = best._replace(daylight=daylight, doubt=doubt)
+    return best
+
+
+@lru_cache(16)
+def from_sensor_like(encoding: Encoding) -> Array:
+    return np.linalg.inv(to_sensor_like(encoding))
+
+
+def chroma_of(light: Array, encoding: Encoding | None) -> Array:
+    """A light's chroma in the RGB that pictures are sampled in, where a change of light is a plain shift."""
+    return to_chroma(light if encoding is None else within_gamut(to_sensor_like(encoding) @ light))
+
+
+def light_at(chroma: Array, encoding: Encoding | None) -> Array:
+    """The inverse of `chroma_of`."""
+    light = from_chroma(chroma)
+    return light if encoding is None else light @ from_sensor_like(encoding).T
 
 
 def daylight_of_labels(lights: Array, matrix_daylight: Array | None = None) -> Array:

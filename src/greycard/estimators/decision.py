@@ -1,48 +1,53 @@
-"""Deciding like a photographer: spoiling a good picture costs more than leaving a cast."""
+"""Deciding like a photographer: a sure cast goes in full, and a doubtful one in part. This can be traced.
 
-from typing import NamedTuple
+It is the last step, after any pooling over a series or a shot, and it is continuous in all that it is given.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from greycard.colour.angles import recovery_error, unit
-from greycard.posterior import Posterior
+from greycard.colour.angles import DEGREES_PER_CHROMA
+from greycard.colour.spaces import Encoding
+from greycard.core.arrays import ramp
+from greycard.estimators.base import Prediction
+from greycard.estimators.common_space import chroma_of, light_at
 from greycard.types import Array
 
-WHITE = unit(np.ones(3))
-REACH, CLIMBS = np.radians(6), 3
-"""The light climbs to the nearest peak of the posterior, so smoothed, which keeps it from lying between two."""
-SOFTNESS = 0.02
-_WORTH_SAYING, _VISIBLE = 0.3, 3.0
-"""A cast that is left is reported when it is this likely, and this many degrees strong."""
+USUAL_CAUTION = 0.5
+SHRINKAGE = 0.5
+"""At the usual caution, how much the posterior's variance counts against the square of its mean."""
+_CAUTION_POWER = 3
+"""Doubt weighs as this power of the caution over the usual one: nothing at 0, and eight times as much at 1."""
+_INVISIBLE, _VISIBLE = 0.5, 1.0
+"""Degrees in an average sensor's RGB, which are about 1.6 times as many in sRGB."""
+_SUSPECTED_CAST, _SUSPECTED_CHANCE = 5.0, 0.5
+"""A cast is suspected when it would be this many such degrees, and the photo has at most this chance of being right."""
+_TINY = 1e-12
 
 
 class Decision(NamedTuple):
-    """`in_doubt` is true when the photo is left alone although it may well have a cast."""
+    """The light to remove. `left_alone` is true when a cast is suspected and under half of it is removed."""
 
     light: Array
-    in_doubt: bool = False
+    left_alone: Any = False
 
 
-def likeliest_cast(posterior: Posterior, neutral: int) -> Array:
-    """The light, supposing that the photo is not right as it is. `neutral` is the candidate that says that it is."""
-    chances = posterior.probabilities + 1e-20
-    chances[neutral] = 0
-    casts = Posterior(posterior.lights, chances / chances.sum())
+def decide(prediction: Prediction, encoding: Encoding | None, caution: float = USUAL_CAUTION) -> Decision:
+    """The posterior's mean m, "right as it is" included, is scaled by m² / (m² + k variance)."""
+    if prediction.doubt is None:
+        return Decision(prediction.light)
+    chance_right, variance = prediction.doubt
+    wariness = (caution / USUAL_CAUTION) ** _CAUTION_POWER
+    cast = chroma_of(prediction.light, encoding)
+    squared_cast = (cast * cast).sum()
 
-    def near(light: Array) -> Array:
-        return np.asarray(casts.probabilities * np.exp((casts.lights @ light - 1) / REACH**2))
+    chance_cast = 1 - wariness * chance_right / (wariness * chance_right + 1 - chance_right + _TINY)
+    squared_mean = chance_cast * chance_cast * squared_cast
+    whole_variance = chance_cast * (variance + (1 - chance_cast) * squared_cast)
+    share = chance_cast * squared_mean / (squared_mean + SHRINKAGE * wariness * whole_variance + _TINY)
 
-    # The centre itself may be balanced between two peaks, so the climb starts from a candidate.
-    light = casts.lights[near(unit(casts.centre(SOFTNESS))).argmax()]
-    for _ in range(CLIMBS):
-        light = unit(near(light) @ casts.lights)
-    return np.asarray(light)
-
-
-def decide(posterior: Posterior, neutral: int, caution: float) -> Decision:
-    """Remove the cast only if the chance that this brings the photo nearer to right is above `caution`."""
-    light = likeliest_cast(posterior, neutral)
-    helps = float(posterior.probabilities @ (posterior.lights @ (light - WHITE) > 0))
-    if helps > caution:
-        return Decision(light)
-    return Decision(WHITE, helps > _WORTH_SAYING and float(recovery_error(light, WHITE)) > _VISIBLE)
+    degrees = np.sqrt(squared_cast) * DEGREES_PER_CHROMA
+    share = share * ramp(share * degrees, _INVISIBLE, _VISIBLE)
+    is_suspected = (degrees > _SUSPECTED_CAST) & (chance_right < _SUSPECTED_CHANCE)
+    return Decision(np.where(share > 0, light_at(share * cast, encoding), 1.0), is_suspected & (share < 0.5))

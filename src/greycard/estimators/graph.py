@@ -10,6 +10,8 @@ import numpy as np
 from greycard.errors import ModelError
 from greycard.types import Array
 
+OPSET = 18
+
 # Field numbers in onnx.proto.
 _MODEL_GRAPH, _GRAPH_INITIALIZER = 7, 5
 _TENSOR_DIMS, _TENSOR_TYPE, _TENSOR_NAME, _TENSOR_BYTES = 1, 2, 8, 9

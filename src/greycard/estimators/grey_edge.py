@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from greycard.core.image import Image
+from greycard.core.levels import CLIPPED
+from greycard.core.light import FAINTEST
 from greycard.errors import ModelError
-from greycard.estimators.base import Belief
+from greycard.estimators.base import Prediction
 from greycard.estimators.sampling import MIN_PIXELS
-from greycard.image import CLIPPED, Image
-from greycard.light import FAINTEST
 from greycard.types import Array
 
 LONGEST = 256
@@ -161,6 +162,6 @@ class GreyEdge:
         self.name = name
         self.cue = NAMED.get(name) or Cue.parse(name)
 
-    def believe(self, image: Image) -> Belief | None:
+    def predict(self, image: Image) -> Prediction | None:
         planes = Planes.of(image)
-        return Belief(measure(planes, [self.cue])[0]) if planes else None
+        return Prediction(measure(planes, [self.cue])[0]) if planes else None

@@ -39,6 +39,11 @@ class Grid:
         return int(np.hypot(*self.chroma.T).argmin())
 
     @cached_property
+    def is_neutral(self) -> Array:
+        """1 for that candidate, and 0 for the others."""
+        return np.asarray(np.arange(len(self.chroma)) == self.neutral, np.float64)
+
+    @cached_property
     def lights(self) -> Array:
         """Candidates x 3, at unit length."""
         return unit(from_chroma(self.chroma))

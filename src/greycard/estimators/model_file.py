@@ -1,10 +1,10 @@
 """A trained model as one safetensors file."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors
@@ -12,13 +12,14 @@ import safetensors.numpy
 
 from greycard.errors import ModelError
 from greycard.estimators.graph import Network
-from greycard.files.output import write_bytes
+from greycard.storage.output import write_bytes
 from greycard.types import Array, FilePath
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parent.parent / "weights"
 _SEEN = "trained_on.fingerprints"
 _GRAPH = "graph.onnx"
+_Group = TypeVar("_Group")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +40,23 @@ class Model:
     @property
     def members(self) -> list[dict[str, Array]]:
         found: dict[int, dict[str, Array]] = {}
-        for name, values in self.weights.items():
-            member, _, own = name.partition(".")
+        for full_name, values in self.weights.items():
+            member, _, name = full_name.partition(".")
             if member.isdecimal():
-                found.setdefault(int(member), {})[own] = values
+                found.setdefault(int(member), {})[name] = values
         if not found:
             raise ModelError(f"this {self.method} model is damaged: it has no weights")
         return [found[member] for member in sorted(found)]
 
     def networks(self) -> list[Network]:
         return [Network(self.graph, weights) for weights in self.members]
+
+    def setting(self, name: str, kind: Callable[..., _Group]) -> _Group:
+        """A group of settings, as the dataclass whose fields they are."""
+        try:
+            return kind(**self.settings[name])
+        except TypeError:
+            raise ModelError(f"this {self.method} model needs a newer greycard") from None
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         tensors = {name: np.ascontiguousarray(values) for name, values in self.weights.items()}
@@ -59,35 +67,23 @@ class Model:
             "trained_on": json.dumps(self.trained_on),
         }
         tensors |= {_SEEN: np.unique(self.seen), _GRAPH: np.frombuffer(self.graph, np.uint8)}
-        data = safetensors.numpy.save(tensors, metadata)
-        write_bytes(Path(path), data, overwrite=overwrite)
+        write_bytes(Path(path), safetensors.numpy.save(tensors, metadata), overwrite=overwrite)
 
-    @classmethod
-    def load(cls, path: FilePath) -> "Model":
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                metadata, names = file.metadata() or {}, file.keys()
-                tensors = {name: file.get_tensor(name) for name in names}
-            if (version := metadata["format_version"]) not in ("1", str(FORMAT_VERSION)):
-                raise ModelError(f"{path}: model format {version} needs a newer greycard")
-            seen, graph = tensors.pop(_SEEN), b"" if version == "1" else tensors.pop(_GRAPH).tobytes()
-            settings, trained_on = json.loads(metadata["settings"]), json.loads(metadata["trained_on"])
-            model = cls(metadata["method"], tensors, settings, trained_on, seen, graph)
-            if version == "1":
-                from greycard.estimators.version_1 import migrated
 
-                model = migrated(model)
-        except OSError as error:
-            raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from None
-        except ModelError:
-            raise
-        except (safetensors.SafetensorError, LookupError, TypeError, ValueError):
-            raise ModelError(f"{path} is not a greycard model, or is damaged") from None
-        if not all(np.isfinite(values).all() for values in tensors.values()):
-            raise ModelError(f"{path} holds weights that are not finite")
-        return model
+def read_model(path: FilePath) -> tuple[Model, int]:
+    """The model as the file holds it, and its format's version. `migration.load_model` brings it up to date."""
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata, names = file.metadata() or {}, file.keys()
+        tensors = {name: file.get_tensor(name) for name in names}
+    if (version := int(metadata["format_version"])) not in range(1, FORMAT_VERSION + 1):
+        raise ModelError(f"{path}: model format {version} needs a newer greycard")
+    seen, graph = tensors.pop(_SEEN), tensors.pop(_GRAPH, np.zeros(0)).tobytes()
+    if not all(np.isfinite(values).all() for values in tensors.values()):
+        raise ModelError(f"{path} holds weights that are not finite")
+    settings, trained_on = json.loads(metadata["settings"]), json.loads(metadata["trained_on"])
+    return Model(metadata["method"], tensors, settings, trained_on, seen, graph), version
 
 
 def numbered(members: Iterable[Mapping[str, Array]]) -> dict[str, Array]:
     """An ensemble's weights, named as `Model.weights` names them."""
-    return {f"{index}.{name}": values for index, own in enumerate(members) for name, values in own.items()}
+    return {f"{index}.{name}": values for index, weights in enumerate(members) for name, values in weights.items()}

@@ -6,13 +6,13 @@ The network is `models.multi_hypothesis.Likelihood`.
 import numpy as np
 
 from greycard.colour.angles import from_chroma, to_chroma, unit
+from greycard.core.image import Image
+from greycard.core.posterior import Posterior
 from greycard.errors import ModelError
-from greycard.estimators.base import Belief, require_sensor_data
-from greycard.estimators.common_space import frames
+from greycard.estimators.base import Prediction, require_sensor_data
+from greycard.estimators.common_space import likeliest_daylight
 from greycard.estimators.model_file import Model
 from greycard.estimators.sampling import sample
-from greycard.image import Image
-from greycard.posterior import Posterior
 from greycard.types import Array
 
 NAME = "multi-hypothesis"
@@ -38,14 +38,15 @@ class MultiHypothesis:
                 raise ModelError(f"this {NAME} model is damaged: it lacks the table {name}")
         self.model = model
         self.common = model.weights["candidates"]
+        self._widened = widened(self.common)
         self._network = model.networks()[0]
 
     def scores(self, pixels: Array, candidates: Array) -> Array:
         """The log-likelihood of each candidate for one sample."""
-        chunks = np.split(candidates, range(_CHUNK, len(candidates), _CHUNK))
+        chunks = (candidates[first : first + _CHUNK] for first in range(0, len(candidates), _CHUNK))
         return np.concatenate([self._network(sample=pixels, candidates=chunk)[0] for chunk in chunks])
 
-    def own_candidates(self, image: Image) -> tuple[Array, Array | float, Array | float] | None:
+    def _camera_candidates(self, image: Image) -> tuple[Array, Array | float, Array | float] | None:
         """The camera's own candidates, from `adapt` or from training, with the prior's gain and bias."""
         if image.camera.candidates is not None:
             return np.array(image.camera.candidates), 1.0, 0.0
@@ -54,17 +55,14 @@ class MultiHypothesis:
             return None
         return weights[f"candidates.{cameras.index(image.space)}"], weights.get("gain", 1.0), weights.get("bias", 0.0)
 
-    def believe(self, image: Image) -> Belief | None:
+    def predict(self, image: Image) -> Prediction | None:
         require_sensor_data(self.name, image)
         if (pixels := sample(image)) is None:
             return None
-        blind = False
-        if (own := self.own_candidates(image)) is None:
-            frame = frames(image, pixels)[0]
-            blind = frame.blind
-            own = (widened(self.common) if frame.doubt == 1 else self.common) * frame.daylight, 1.0, 0.0
-        candidates, gain, bias = own
+        guess, for_camera = likeliest_daylight(image, pixels), self._camera_candidates(image)
+        for_any_camera = np.where(guess.doubt < 1, self.common, self._widened) * guess.daylight
+        candidates, gain, bias = for_camera or (for_any_camera, 1.0, 0.0)
         log_posterior = self.scores(pixels, candidates).astype(np.float64) * gain + bias
         odds = np.exp(log_posterior - log_posterior.max())
         posterior = Posterior(unit(candidates), odds / odds.sum())
-        return Belief(posterior.mean(), posterior, blind)
+        return Prediction(posterior.mean(), posterior, guess.blind and for_camera is None)

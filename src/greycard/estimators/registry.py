@@ -3,16 +3,17 @@
 from functools import lru_cache
 from pathlib import Path
 
+from greycard.core.image import Image
 from greycard.errors import ModelError
 from greycard.estimators import baselines, cocoa, grey_edge, multi_hypothesis
 from greycard.estimators.base import Estimator
-from greycard.estimators.dense import RENDERED, SENSOR, Dense
+from greycard.estimators.dense import SENSOR, Dense
+from greycard.estimators.dense_rendered import RENDERED, DenseRendered
+from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import SHIPPED, Model
-from greycard.image import Image
-from greycard.types import FilePath
+from greycard.types import METHODS, FilePath
 
 TRAINED = (SENSOR, RENDERED, multi_hypothesis.NAME, *cocoa.STILLS, *cocoa.VIDEO)
-METHODS = ("auto", *TRAINED, *grey_edge.NAMED, *baselines.NAMED)
 
 
 def check_name(method: str) -> str:
@@ -27,7 +28,7 @@ def check_name(method: str) -> str:
 def from_model(model: Model) -> Estimator:
     try:
         if model.method in (SENSOR, RENDERED):
-            return Dense(model)
+            return Dense(model) if model.method == SENSOR else DenseRendered(model)
         if model.method == multi_hypothesis.NAME:
             return multi_hypothesis.MultiHypothesis(model)
         if model.method in (*cocoa.STILLS, *cocoa.VIDEO):
@@ -46,13 +47,13 @@ def shipped(method: str) -> Estimator:
     name = check_name(method)
     name = SENSOR if name == "auto" else name
     if name in TRAINED:
-        return from_model(Model.load(shipped_path(name)))
+        return from_model(load_model(shipped_path(name)))
     return baselines.Baseline(name) if name in baselines.NAMED else grey_edge.GreyEdge(name)
 
 
 @lru_cache(8)
 def _from_file(path: Path, version: object) -> Estimator:
-    return from_model(Model.load(path))
+    return from_model(load_model(path))
 
 
 def load(method: str = "auto", model: FilePath | None = None, *, rendered: bool = False) -> Estimator:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from greycard.colour.angles import recovery_error
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.inputs import InputsTable
+from greycard.datasets.picture_names import bare_name
 from greycard.errors import InputError
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.inputs import InputsTable
-from greycard.files.table.picture_names import bare_name
 from greycard.types import Array
 
 _SAME_LABEL = 0.25

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from greycard.colour.angles import reproduction_error
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.inputs import InputsTable
 from greycard.errors import ModelError
 from greycard.estimators import registry
+from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import Model
 from greycard.evaluation import functions, metrics
 from greycard.evaluation.columns import Column
 from greycard.evaluation.contest import Method
 from greycard.evaluation.protocols import Data
 from greycard.evaluation.scoring import Scores, score, score_lights, score_table
-from greycard.files.output import write_bytes
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.inputs import InputsTable
-from greycard.files.table.text import as_cell, csv_line
+from greycard.storage.output import write_bytes
+from greycard.storage.text import as_cell, csv_line
 from greycard.types import Progress, quiet
 
 Runs = Mapping[str, Sequence[Scores]]
@@ -43,7 +44,7 @@ def _score_estimates(method: Method | Model, table: InputsTable) -> Scores:
             f"{table.name} holds only estimates; give --method with one of its columns or cocoa, or --model"
         )
     if isinstance(method, str) and method in registry.TRAINED and method not in table.inputs:
-        method = Model.load(registry.shipped_path(method))
+        method = load_model(registry.shipped_path(method))
     return score_table(method, table)
 
 

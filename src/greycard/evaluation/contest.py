@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.inputs import InputsTable, input_name
 from greycard.errors import InputError, ModelError
 from greycard.estimators import registry
 from greycard.evaluation.columns import Column, joined_column
 from greycard.evaluation.functions import Function, import_function, name_of
 from greycard.evaluation.protocols import Data
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.inputs import InputsTable, input_name
 
 Method = str | Function | Column
 """A name is one of greycard's methods or, on a table, one of its columns."""

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from greycard.colour.angles import green_normalised
+from greycard.core.image import Image
+from greycard.core.light import Estimate
+from greycard.datasets.dataset import Dataset
 from greycard.errors import ModelError
-from greycard.files.table.dataset import Dataset
-from greycard.image import Image
-from greycard.light import Estimate
 from greycard.types import Array, Progress, quiet
 
 Function = Callable[[NDArray[np.float32]], ArrayLike | Estimate]

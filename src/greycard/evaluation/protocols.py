@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.inputs import InputsTable
 from greycard.errors import InputError
 from greycard.estimators import registry
+from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import Model
 from greycard.evaluation.scoring import Scores, score, score_table
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.inputs import InputsTable
 from greycard.types import Progress, quiet
 
 if TYPE_CHECKING:
-    from greycard.training.recipes import Options
+    from greycard.training.options import Options
 
 Data = Dataset | InputsTable
 Split = tuple[str, list[Data], list[Data]]
@@ -71,7 +72,7 @@ def cross_validate(
     scores = []
     for name, training, testing in splits:
         path = keep and keep / f"{options.method}-{name}-seed-{options.seed}.safetensors"
-        model = Model.load(path) if path and path.exists() else None
+        model = load_model(path) if path and path.exists() else None
         if model is None or model.settings.get("identity") != options.identity(training):
             checkpoint = path and path.with_suffix(".checkpoint")
             model = train(training, options, checkpoint, _prefixed(name, progress))

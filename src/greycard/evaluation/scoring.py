@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from greycard.balance.light_sources import Estimated
 from greycard.colour.angles import recovery_error, reproduction_error
+from greycard.core.light import Estimate
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.inputs import TEST, InputsTable
 from greycard.errors import ModelError
-from greycard.estimators import camera_evidence, cocoa
-from greycard.estimators.base import Estimator, SequenceEstimator, conclude
+from greycard.estimators import cocoa
+from greycard.estimators.base import Estimator, SequenceEstimator
 from greycard.estimators.common_space import daylight_of_labels
 from greycard.estimators.model_file import Model
 from greycard.evaluation import metrics
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.inputs import TEST, InputsTable
-from greycard.light import Estimate
+from greycard.pictures.packed import ChannelsLast
 from greycard.types import Array, Progress, quiet
 
 
@@ -71,8 +73,7 @@ def estimates_of(estimator: Estimator, dataset: Dataset, progress: Progress = qu
     for burst in dataset.bursts():
         running = estimator.stream() if isinstance(estimator, SequenceEstimator) else estimator
         for index in burst:
-            image = dataset.image(index)
-            found.append(conclude(camera_evidence.believe(running, image), image, estimator))
+            found.append(Estimated(estimator=running).find(ChannelsLast(dataset.image(index))).estimate)
             progress(f"scoring {dataset.name}", len(found), len(dataset))
     return found
 

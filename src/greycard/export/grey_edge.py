@@ -1,15 +1,49 @@
 """The grey-edge family, for a picture of any size. `estimators.grey_edge` is the definition."""
 
 import numpy as np
+import onnx_ir as ir
+from numpy.typing import ArrayLike
 
+from greycard.core.image import Image
+from greycard.core.levels import CLIPPED
+from greycard.core.light import FAINTEST
 from greycard.estimators.grey_edge import FLAT, LONGEST, Cue, derivative_taps
-from greycard.export.building import Node, Op, constant, flag, green, largest, part, total
-from greycard.export.sampling import scaled
-from greycard.image import CLIPPED, Image
-from greycard.light import FAINTEST
+from greycard.export.building import Node, Op
 from greycard.types import Array
 
 _TINY = 1e-30
+
+
+def constant(op: Op, values: ArrayLike) -> Node:
+    return op.Constant(value=ir.tensor(np.array(values, np.float32)))
+
+
+def flag(op: Op, condition: Node) -> Node:
+    """1.0 where it holds, and 0.0 elsewhere."""
+    return op.Cast(condition, to=ir.DataType.FLOAT)
+
+
+def total(op: Op, x: Node, axis: int | None = None) -> Node:
+    """The sum along an axis, which stays with length 1. Without one, of everything, as a vector of length 1."""
+    return op.ReduceSum(op.Reshape(x, [-1]), [0]) if axis is None else op.ReduceSum(x, [axis])
+
+
+def largest(op: Op, x: Node, axis: int | None = None) -> Node:
+    """As `total`, for the maximum."""
+    return op.ReduceMax(op.Reshape(x, [-1]), [0]) if axis is None else op.ReduceMax(x, [axis])
+
+
+def part(op: Op, x: Node, start: int, stop: int) -> Node:
+    """`x[start:stop]`."""
+    return op.Slice(x, [start], [stop], [0])
+
+
+def scaled(op: Op, stored: Node, like: Image) -> tuple[Node, Node]:
+    """3 x H x W with black at 0 and white at 1, and flags for finite pixels that are not negative. Others become 0."""
+    finite = op.Less(op.Abs(total(op, stored, 0)), np.inf)
+    valid = flag(op, finite) * (1 - largest(op, flag(op, op.Less(stored, 0)), 0))
+    black, span = constant(op, like.black[:, None, None]), constant(op, (like.white - like.black)[:, None, None])
+    return op.Where(op.Greater(valid, 0), (stored - black) / span, 0), valid
 
 
 class GreyEdges:
@@ -76,7 +110,7 @@ class GreyEdges:
             planes = op.Sqrt(op.Sum(*(weight * slope * slope for weight, slope in zip(weights, slopes, strict=False))))
             reach = taps.shape[1] // 2
         light = self._minkowski(planes, self._usable_for(cue.sigma, reach), cue.p)
-        edged = op.Greater(largest(op, light), FLAT * op.ReduceMean(op.Reshape(green(op, self.values), [-1]), [0]))
+        edged = op.Greater(largest(op, light), FLAT * op.ReduceMean(op.Reshape(part(op, self.values, 1, 2), [-1]), [0]))
         light = op.Reshape(op.Where(edged, light, self._minkowski(self.values, self.usable, 1)), [3]) + _TINY
         light = op.Max(light, FAINTEST * largest(op, light))
-        return light / green(op, light)
+        return light / part(op, light, 1, 2)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from greycard.camera import Camera
 from greycard.colour.adaptation import adaptation
 from greycard.colour.spaces import SRGB
 from greycard.colour.temperature import D65, daylight_tint, from_temperature
+from greycard.core.camera import Camera
 from greycard.errors import InputError
-from greycard.files.table.sensor import check_matrix
+from greycard.files.sensor_data_sheet import check_matrix
 from greycard.types import Array
 
 KELVINS = (2500, 2856, 3200, 3600, 4000, 4500, 5000, 5700, 6504, 7500, 8600)

@@ -1,151 +1,101 @@
-"""Each method's whole path, from pixels to illuminant, with what is known of the camera built in."""
+"""A method's whole path, from pixels to illuminant: the library's own computation, traced for one kind of picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
-import onnx_ir as ir
 
-from greycard.colour.angles import CHROMA_AXES
 from greycard.colour.curves import Power
-from greycard.colour.sensors import TYPICAL_DAYLIGHT
+from greycard.colour.temperature import is_real_colour, mired_and_tint
+from greycard.core.image import Image, OnDemand
+from greycard.core.light import as_it_came, to_xyz, within_gamut
 from greycard.errors import EncodingError, ModelError
-from greycard.estimators import cocoa
-from greycard.estimators.base import NO_EVIDENCE_RADIUS, Estimator, require_sensor_data
-from greycard.estimators.common_space import BARE_TO_SCALED, BARE_Y, LEAST_MIXED, Frame, known_frame
-from greycard.estimators.dense import RENDERED, Dense, in_picture
-from greycard.estimators.grey_edge import GreyEdge
+from greycard.estimators import cocoa, registry
+from greycard.estimators.base import NO_EVIDENCE_RADIUS, Estimator, Prediction, require_sensor_data
+from greycard.estimators.decision import USUAL_CAUTION, decide
+from greycard.estimators.dense import SENSOR
+from greycard.estimators.dense_rendered import RENDERED
+from greycard.estimators.graph import Network
+from greycard.estimators.grey_edge import Cue, GreyEdge
 from greycard.estimators.model_file import Model
-from greycard.estimators.multi_hypothesis import MultiHypothesis, widened
-from greycard.estimators.sampling import CENTRES, SIDE, Sampling
-from greycard.export import readings, sampling
-from greycard.export.building import (
-    Node,
-    Op,
-    constant,
-    flag,
-    green,
-    inlined,
-    largest,
-    new_graph,
-    part,
-    serialised,
-    total,
-    unit,
-)
+from greycard.estimators.sampling import CENTRES, cell_means
+from greycard.export.building import Graph
 from greycard.export.grey_edge import GreyEdges
-from greycard.image import Image
-from greycard.light import FAINTEST, as_it_came
+from greycard.export.tracing import Traced
+from greycard.render.correction import Correction
+from greycard.render.pixels import corrected_floats
 
 _DOC = "pixels: H x W x 3 float32 RGB. illuminant: (r, 1, b). evidence: 0 when the picture says nothing of the light."
+_ANY_SIZE = ("height", "width", 3)
+_EXAMPLE_SHAPE = (48, 80, 3)
 
 
-def _scaled_share(op: Op, sample: Node) -> Node:
-    """`common_space.scaled_share`."""
-    rough = op.Pow(total(op, op.Pow(op.Reshape(sample, [3, -1]), 4.0), 1), 0.25) + 1e-6
-    across_locus = total(op, op.Log(rough) * constant(op, CHROMA_AXES[1][:, None]))
-    return op.Clip((across_locus - BARE_Y) / BARE_TO_SCALED, 0, 1)
+class _InlinedNetwork(Network):
+    def __call__(self, **inputs: Any) -> list[Any]:
+        traced = next(value for value in inputs.values() if isinstance(value, Traced))
+        lifted = {name: traced.lifted(value) for name, value in inputs.items()}
+        example = super().__call__(**{name: value.example for name, value in lifted.items()})[0]
+        output = traced.graph.inlined(self.onnx, {name: value.graph_value for name, value in lifted.items()})
+        return [Traced(traced.graph, output, example)]
 
 
-def _seen(op: Op, frame: Frame, sample: Node) -> Node:
-    """`Frame.seen`."""
-    if frame.mix is None:
-        return sample / constant(op, frame.daylight[:, None, None])
-    planes = op.Reshape(sample, [3, -1])
-    mixed = op.MatMul(constant(op, frame.mix / frame.daylight), planes)
-    return op.Reshape(op.Max(mixed, LEAST_MIXED * green(op, planes)), [3, SIDE, SIDE])
+@dataclass(frozen=True, eq=False)
+class _InlinedModel(Model):
+    def networks(self) -> list[Network]:
+        return [_InlinedNetwork(self.graph, weights) for weights in self.members]
 
 
-class _Wrapper:
-    """`like` is a float picture of the kind that the graph will be given. Each method gives a light and its radius."""
+class _Export:
+    """`like` is a float picture of the kind that the graph will be given. `image` is the graph's input, as such."""
 
-    def __init__(self, op: Op, like: Image, way: Sampling) -> None:
-        self.op, self.like = op, like
-        self.pixels = op.builder.input("pixels", ir.DataType.FLOAT, ["height", "width", 3])
-        shape = op.Cast(op.Shape(self.pixels), to=ir.DataType.FLOAT)
-        self.sides = [part(op, shape, 0, 1), part(op, shape, 1, 2)]
-        self.sample, self.evidence = sampling.sample(op, self.pixels, self.sides, like, way)
-        self.state: dict[str, tuple[Node, list[int]]] = {}
+    def __init__(self, name: str, like: Image) -> None:
+        self.graph, self._like = Graph(name, _DOC), like
+        self.outputs: dict[str, tuple[Any, Sequence[int | str]]] = {}
+        example = np.random.default_rng(0).uniform(like.black, like.white, _EXAMPLE_SHAPE).astype(np.float32)
+        self.pixels: Any = Traced(self.graph, self.graph.input("pixels", _ANY_SIZE), example)
+        sizes = self.graph.node("Cast", self.graph.node("Shape", self.pixels.graph_value), to=1)
+        self._sides: Any = tuple(Traced(self.graph, sizes, _EXAMPLE_SHAPE))
+        on_demand = OnDemand((*self._sides[:2], 3), example.dtype, lambda y, x: self.pixels.take(y, 0).take(x, 1))
+        evidence = {"lux": self._optional("lux", 1).reshape(())} if name in (SENSOR, RENDERED) else {}
+        evidence |= {"as_shot": self._optional("as_shot", 3)} if name == SENSOR else {}
+        self.image = like.replace(pixels=on_demand, may_be_hdr=False, matrix_fits=like.matrix_fits, **evidence)
 
-    def _daylight(self) -> Node:
-        op = self.op
-        if frame := known_frame(self.like):
-            return constant(op, frame.daylight)
-        return op.Where(op.Greater(_scaled_share(op, self.sample), 0.5), 1, constant(op, TYPICAL_DAYLIGHT))
+    def _optional(self, name: str, size: int) -> Traced:
+        return Traced(self.graph, self.graph.input(name, [size], np.zeros(size)), np.zeros(size))
 
-    def _members(self, model: Model, **inputs: Node) -> list[Node]:
-        return [inlined(self.op, network, **inputs) for network in model.networks()]
+    def _grey_edges(self, cues: Sequence[Cue]) -> Any:
+        """Cues x 3. The library's are compiled loops, which cannot be traced."""
+        with self.graph.arithmetic() as op:
+            planes = GreyEdges(op, self.pixels.graph_value, [side.graph_value for side in self._sides[:2]], self._like)
+            return np.stack([Traced(self.graph, planes.light(cue), np.ones(3)) for cue in cues])  # type: ignore[misc]
 
-    def _probabilities(self, dense: Dense, sample: Node, doubt: float, space: str | None = None) -> Node:
-        members = self._members(dense.model, sample=sample, known=constant(self.op, dense.known(doubt, space)))
-        return self.op.Sum(*members) / len(members)
-
-    def dense_rendered(self, dense: Dense) -> tuple[Node, Node]:
-        assert self.like.encoding is not None
-        op, (to_picture, lights) = self.op, in_picture(self.like.encoding, dense.grid)
-        mass = self._probabilities(dense, self.sample, 0)
-        if dense.caution is None:
-            centre = readings.centre(op, constant(op, dense.grid.lights), mass, dense.softness)
-        else:
-            centre = readings.decided(op, dense.grid, mass, dense.caution)
-        light = op.Max(op.Reshape(total(op, constant(op, to_picture.T) * centre, 1), [3]), FAINTEST)
-        return light, dense.widening * readings.radius(op, constant(op, lights), mass, light, len(lights))
-
-    def dense(self, dense: Dense) -> tuple[Node, Node]:
-        op, own = self.op, dense.own_frame(self.like)
-        if frame := own or known_frame(self.like):
-            guesses = [(frame, constant(op, [1]))]
-        else:
-            scaled = _scaled_share(op, self.sample)
-            guesses = [(Frame(TYPICAL_DAYLIGHT, 1), 1 - scaled), (Frame(np.ones(3), 1), scaled)]
-        masses, candidates, space = [], [], self.like.space if own else None
-        for frame, share in guesses:
-            masses.append(share * self._probabilities(dense, _seen(op, frame, self.sample), frame.doubt, space))
-            # A guess with no share has its candidates turned away, so that the radius never ends on one of them.
-            candidates.append(constant(op, frame.in_camera(dense.grid.lights)) * (2 * op.Ceil(share) - 1))
-        lights, mass = op.Concat(*candidates, axis=0), op.Concat(*masses, axis=0)
-        light = readings.centre(op, lights, mass, dense.softness)
-        return light, dense.widening * readings.radius(op, lights, mass, light, len(guesses) * len(dense.grid.lights))
-
-    def multi_hypothesis(self, method: MultiHypothesis) -> tuple[Node, Node]:
-        op, own, frame = self.op, method.own_candidates(self.like), known_frame(self.like)
-        listed, gain, bias = own or (method.common if frame and frame.doubt < 1 else widened(method.common), 1, 0)
-        candidates = constant(op, listed) if own else constant(op, listed) * self._daylight()
-        [scores] = self._members(method.model, sample=self.sample, candidates=candidates)
-        lights, mass = unit(op, candidates), op.Softmax(scores * constant(op, gain) + constant(op, bias), axis=0)
-        light = readings.mean(op, lights, mass)
-        return light, readings.radius(op, lights, mass, light, len(listed))
-
-    def _remembered(self, estimates: Node, frames: int, width: int) -> tuple[Node, Node]:
-        """The last frames' estimates, and flags for those present. A row of the memory holds both."""
-        op, shape = self.op, [frames, width + 1]
-        memory = op.builder.input("memory", ir.DataType.FLOAT, shape)
-        newest = op.Reshape(op.Concat(estimates, constant(op, [1]), axis=0), [1, -1])
-        rows = op.Concat(part(op, memory, 1, frames), newest, axis=0)
-        self.state["next_memory"] = op.Where(self.evidence, rows, memory), shape
-        present = op.Slice(rows, [width], [width + 1], [1])
-        return op.Slice(rows, [0], [width], [1]) + (1 - present), op.Reshape(present, [1, -1])
-
-    def cocoa(self, method: cocoa.Cocoa) -> tuple[Node, None]:
+    def _cocoa(self, method: cocoa.Cocoa, has_evidence: Any) -> Prediction:
         if method.inputs.others:
             raise ModelError("only a COCOA model whose inputs are all of the grey-edge family can be exported")
-        op, cues, inputs = self.op, method.inputs.cues.values(), {}
-        estimates = op.Concat(*map(GreyEdges(op, self.pixels, self.sides, self.like).light, cues), axis=0)
-        if method.name in cocoa.VIDEO:
-            estimates, inputs["present"] = self._remembered(estimates, method.model.settings["frames"], 3 * len(cues))
-        daylight = self._daylight() if method.model.settings["common_space"] else constant(op, np.ones(3))
-        common = op.Reshape(estimates, [1, -1, len(cues), 3]) / (daylight / green(op, daylight))
-        members = self._members(method.model, estimates=common, **inputs)
-        light = op.Reshape(op.Sum(*(unit(op, member + cocoa.LEAST_OUTPUT) for member in members)), [3])
-        return op.Max(light / green(op, light), cocoa.WEAKEST_CHANNEL) * daylight, None
+        estimates, daylight = self._grey_edges(list(method.inputs.cues.values())), method.daylight(self.image)[0]
+        assert daylight is not None
+        if method.name not in cocoa.VIDEO:
+            return Prediction(method.fused(estimates[None], daylight))
+        # A row of the memory holds a frame's estimates, and a flag that says that it is present.
+        shape = method.model.settings["frames"], 3 * len(estimates) + 1
+        memory: Any = Traced(self.graph, self.graph.input("memory", shape), np.zeros(shape))
+        rows = np.concatenate([memory[1:], np.concatenate([estimates.reshape(-1), np.ones(1)])[None]])
+        self.outputs["next_memory"] = np.where(has_evidence, rows, memory), shape
+        burst = (rows[:, :-1] + (1 - rows[:, -1:])).reshape(len(rows), -1, 3)
+        return Prediction(method.fused(burst, daylight, rows[None, :, -1] > 0))
 
-    def light_and_radius(self, estimator: Estimator) -> tuple[Node, Node | None]:
-        if isinstance(estimator, Dense):
-            return self.dense_rendered(estimator) if estimator.name == RENDERED else self.dense(estimator)
-        if isinstance(estimator, MultiHypothesis):
-            return self.multi_hypothesis(estimator)
-        if isinstance(estimator, cocoa.Cocoa):
-            return self.cocoa(estimator)
-        if not isinstance(estimator, GreyEdge):
+    def prediction(self, estimator: Any, has_evidence: Any) -> Prediction:
+        if isinstance(estimator, GreyEdge):
+            return Prediction(self._grey_edges([estimator.cue])[0])
+        if estimator.name not in registry.TRAINED:
             raise ModelError(f"{estimator.name} cannot be exported; the trained methods and the grey-edge family can")
-        return GreyEdges(self.op, self.pixels, self.sides, self.like).light(estimator.cue), None
+        inlined = registry.from_model(_InlinedModel(*(getattr(estimator.model, each.name) for each in fields(Model))))
+        if isinstance(inlined, cocoa.Cocoa):
+            return self._cocoa(inlined, has_evidence)
+        prediction = inlined.predict(self.image)
+        assert prediction is not None
+        return prediction
 
 
 def _check_encoding(estimator: Estimator, like: Image) -> None:
@@ -163,19 +113,24 @@ def _check_encoding(estimator: Estimator, like: Image) -> None:
         )
 
 
-def to_onnx(estimator: Estimator, like: Image) -> bytes:
-    """The graph for pictures with the encoding, camera and levels of `like`."""
+@np.errstate(all="ignore")
+def to_onnx(estimator: Estimator, like: Image, *, caution: float = USUAL_CAUTION, corrects: bool = False) -> bytes:
+    """The graph for pictures with the encoding, camera and levels of `like`. One that `corrects` gives them back."""
     _check_encoding(estimator, like)
-    with new_graph(estimator.name, _DOC) as op:
-        wrapper = _Wrapper(op, like, estimator.sampling if isinstance(estimator, Dense) else CENTRES)
-        light, radius = wrapper.light_and_radius(estimator)
-        light = op.Where(wrapper.evidence, light, constant(op, as_it_came(like)))
-        light = op.Max(light, FAINTEST * largest(op, light))
-        light = light / green(op, light)
-        outputs = {"illuminant": (light, [3]), "evidence": (flag(op, wrapper.evidence), [1]), **wrapper.state}
-        if radius is not None:
-            outputs["radius"] = op.Where(wrapper.evidence, radius, NO_EVIDENCE_RADIUS), [1]
-        if like.colours is not None:
-            kelvin, tint = readings.temperature(op, light, like.colours)
-            outputs |= {"temperature": (kelvin, [1]), "tint": (tint, [1])}
-        return serialised(op, outputs)
+    export = _Export(estimator.name, like)
+    image, has_evidence = export.image, cell_means(export.image, getattr(estimator, "sampling", CENTRES)).has_evidence
+    prediction = export.prediction(estimator, has_evidence)
+    light = within_gamut(np.where(has_evidence, decide(prediction, like.encoding, caution).light, as_it_came(image)))
+
+    outputs = {"illuminant": (light, [3]), "evidence": (has_evidence, [1]), **export.outputs}
+    if (radius := prediction.radius(light)) is not None:
+        outputs["radius"] = np.where(has_evidence, radius, NO_EVIDENCE_RADIUS), [1]
+    if like.colours is not None:
+        xyz = to_xyz(light, like.colours)
+        mired, tint = mired_and_tint(xyz)
+        for name, value in (("temperature", 1e6 / mired), ("tint", tint)):
+            outputs[name] = np.where(is_real_colour(xyz), value, np.nan), [1]
+    if corrects:
+        corrected = corrected_floats(export.pixels, image, Correction.for_image(image, light))
+        outputs["corrected"] = np.where(has_evidence, corrected, export.pixels), _ANY_SIZE
+    return export.graph.serialised({name: (value.graph_value, shape) for name, (value, shape) in outputs.items()})

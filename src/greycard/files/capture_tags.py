@@ -3,9 +3,9 @@
 import re
 from datetime import datetime
 
-from greycard.capture import BalanceMode, Capture
+from greycard.core.capture import BalanceMode, Capture
 from greycard.files import exif
-from greycard.files.raw import exif_fields as fields
+from greycard.files import exif_fields as fields
 
 _FLASH, _SUB_SECONDS, _BALANCE_MODE, _EXPOSURE_INDEX = 37385, 37521, 41987, 34866
 _FLASH_FIRED_BIT = 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from greycard.files.output import Inputs, atomic
+from greycard.storage.output import Inputs, atomic
 from greycard.types import Array
 
 _POINTS = 65

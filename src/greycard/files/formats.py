@@ -19,7 +19,8 @@ CLIP_SUFFIXES = frozenset(
     ".3gp .avi .braw .crm .insv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nev .r3d .webm .wmv".split()  # noqa: SIM905
 )
 UNREAD_SUFFIXES = frozenset(
-    ".arq .bmp .dpx .exr .gpr .hdr .insp .j2k .jp2 .jps .jxl .jxr .mpo .pfm .pgm .pnm .ppm .psb .psd .qoi .tga .xcf".split()  # noqa: SIM905, E501
+    f".{name}"
+    for name in "arq bmp dpx exr gpr hdr insp j2k jp2 jps jxl jxr mpo pfm pgm pnm ppm psb psd qoi tga xcf".split()  # noqa: SIM905
 )
 """Pictures that a folder may hold, and that greycard passes over."""
 PHOTO_FORMATS = ("jpg", "png", "tiff", "webp", "heic")

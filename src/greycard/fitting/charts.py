@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from greycard.camera import ILLUMINANTS, Camera
-from greycard.chart import Chart
+from greycard.balance.chart import Chart
 from greycard.colour import colorchecker
 from greycard.colour.adaptation import adaptation
 from greycard.colour.angles import to_chroma
 from greycard.colour.difference import ciede2000, ciede2000_parts, to_lab
 from greycard.colour.sensors import AVERAGE_SENSOR, TYPICAL_DAYLIGHT
 from greycard.colour.temperature import D65, daylight_tint, from_temperature, to_temperature
+from greycard.core.camera import ILLUMINANTS, Camera
 from greycard.errors import InputError
 from greycard.types import Array
 

@@ -6,21 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from greycard.camera import Camera
 from greycard.colour import spectra
 from greycard.colour.angles import from_chroma, to_chroma
+from greycard.core.arrays import evenly_spaced
+from greycard.core.camera import Camera
+from greycard.core.image import Image
 from greycard.errors import InputError
 from greycard.estimators import candidates
 from greycard.estimators.base import require_sensor_data
-from greycard.estimators.common_space import MATRIX_DOUBT, Frame, daylight_of_labels, frames, spread_of
+from greycard.estimators.common_space import (
+    MATRIX_DOUBT,
+    DaylightGuess,
+    daylight_of_labels,
+    likeliest_daylight,
+    spread_of,
+)
 from greycard.estimators.dense import Dense
 from greycard.estimators.sampling import sample
-from greycard.files.table.sensor import read_spectra
-from greycard.image import Image
+from greycard.files.sensor_data_sheet import read_spectra
 from greycard.types import Array, Progress, quiet
 
-MOST_SHOTS = 200
-"""More shots than this add nothing, so an even sample of them is used."""
 SPECTRA_DOUBT = 0.45
 """Published spectra are measured through another lens and body, and differ from matrices by up to 3.5 degrees."""
 _SEARCHED = 40
@@ -42,17 +47,13 @@ def merged(cameras: Iterable[Camera]) -> Camera | None:
     return Camera(**said) if said else None
 
 
-def evenly(count: int, most: int = MOST_SHOTS) -> Array:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
-
-
 class Shots:
     """One camera's pictures, reduced to their samples. `rows` are the positions of those that hold evidence."""
 
     def __init__(self, images: Iterable[Image]) -> None:
         self.samples: list[Array] = []
         self.rows: list[int] = []
-        guesses: list[Frame] = []
+        guesses: list[DaylightGuess] = []
         for row, image in enumerate(images):
             require_sensor_data("adapt", image)
             if row == 0:
@@ -62,17 +63,17 @@ class Shots:
             if (pixels := sample(image)) is not None:
                 self.samples.append(pixels)
                 self.rows.append(row)
-                guesses.append(frames(image, pixels)[0])
+                guesses.append(likeliest_daylight(image, pixels))
         if not guesses:
             raise InputError("there is no shot to learn from: each is unreadable, black, clipped or grey")
         self.start = np.median(to_chroma([guess.daylight for guess in guesses]), 0)
-        self.doubt, self.mix = max(guess.doubt for guess in guesses), guesses[0].mix
+        self.doubt, self.mix = max(float(guess.doubt) for guess in guesses), guesses[0].mix
 
     def posteriors(self, model: Dense, daylight: Array, doubt: float, which: Array) -> tuple[Array, Array]:
         """Each shot's probabilities if the camera's daylight has this chroma, and the lights that they are of."""
-        frame, known = Frame(from_chroma(daylight), doubt, mix=self.mix), model.known(doubt)
-        masses = [model.in_common_space(frame.seen(self.samples[index]), known) for index in which]
-        return np.array(masses), frame.in_camera(model.grid.lights)
+        guess, known = DaylightGuess(from_chroma(daylight), doubt, mix=self.mix), model.known(doubt)
+        masses = [model.probabilities([guess.seen(self.samples[index])], known) for index in which]
+        return np.array(masses), guess.in_camera(model.grid.lights)
 
 
 def _combined(shots: Shots, measured: Array, spread: Array) -> Array:
@@ -107,7 +108,7 @@ def from_unlabelled(shots: Shots, model: Dense, progress: Progress = quiet) -> C
 
 def from_labelled(shots: Shots, lights: Array, model: Dense, progress: Progress = quiet) -> Camera:
     """The mean of daylight's own posterior: each value of it is scored by how probable the model finds the labels."""
-    count, which = len(shots.rows), evenly(len(shots.rows), _SEARCHED)
+    count, which = len(shots.rows), evenly_spaced(len(shots.rows), min(len(shots.rows), _SEARCHED))
     labels, doubt = to_chroma(lights[shots.rows]), min(1.1 / np.sqrt(count), shots.doubt)
     spread = np.array([0.1, 0.005]) + np.array([0.3, 0.05]) / np.sqrt(count)
     # The labels only centre the search across the locus; along it, the search itself does better than they do.

@@ -7,22 +7,26 @@ from typing import TypeVar
 
 import numpy as np
 
+from greycard.balance.chart import Chart, find_chart, opencv
+from greycard.balance.checks import dataset_notices, notices_of
+from greycard.balance.notices import first_of_their_kinds
 from greycard.batch.planning import find_inputs
-from greycard.camera import Camera
-from greycard.chart import Chart, find_chart, opencv
-from greycard.checks import notices_of
+from greycard.core.arrays import evenly_spaced
+from greycard.core.camera import Camera
+from greycard.datasets.dataset import camera_of, is_dataset, read_dataset
 from greycard.errors import InputError
 from greycard.estimators import registry
 from greycard.estimators.dense import Dense
-from greycard.files.source import Reading, Source, open_source
-from greycard.files.table.dataset import camera_of, is_dataset, read_dataset
 from greycard.fitting.charts import LEAST_PATCHES, from_charts
-from greycard.fitting.shots import Shots, evenly, from_labelled, from_unlabelled, merged
+from greycard.fitting.shots import Shots, from_labelled, from_unlabelled, merged
+from greycard.pictures.opening import open_file
+from greycard.pictures.picture_file import PictureFile
+from greycard.pictures.read_options import ReadOptions
 from greycard.types import Array, FilePath, Progress, quiet
 
 Taken = TypeVar("Taken")
-_LOOKED_AT = 9
-"""A mistake about a whole data set shows in a third of this many of its pictures."""
+_MOST_SHOTS = 200
+"""More shots than this add nothing, so an even sample of them is used."""
 _POOR_FIT = 5.0
 """The mean CIEDE2000 above which a shot of the chart is suspect."""
 
@@ -31,7 +35,7 @@ _POOR_FIT = 5.0
 class Fitting:
     """One fit, and what it has to tell: `problems` are shots that were left out, and `differences` are by shot."""
 
-    reading: Reading
+    read_options: ReadOptions
     model: FilePath | None = None
     progress: Progress = quiet
     notices: list[str] = field(default_factory=list)
@@ -43,16 +47,16 @@ class Fitting:
     ) -> Camera:
         """`known` are descriptions of the camera, later ones prevailing. The shots at `paths` add to them."""
         own_file = camera_of(paths[0]) if len(paths) == 1 and is_dataset(paths[0]) else None
-        camera = merged(filter(None, [own_file, self.reading.camera, *known]))
-        reading = replace(self.reading, camera=camera, sensor_data=True)
+        camera = merged(filter(None, [own_file, self.read_options.camera, *known]))
+        read_options = replace(self.read_options, camera=camera, sensor_data=True)
         if chart:
-            camera = self._from_charts(paths, reading, temperatures)
+            camera = self._from_charts(paths, read_options, temperatures)
         elif any(map(is_dataset, paths)):
-            camera = self._from_dataset(paths, reading)
+            camera = self._from_dataset(paths, read_options)
         elif paths:
-            images = (image for _, image in self._read(paths, reading, lambda source: source.image))
+            images = (image for _, image in self._read(paths, read_options, lambda source: source.image))
             camera = from_unlabelled(Shots(images), self._dense(), self.progress)
-        levels = Camera(black_level=reading.black_level, white_level=reading.white_level)
+        levels = Camera(black_level=read_options.black_level, white_level=read_options.white_level)
         return merged(filter(None, [camera, levels])) or levels
 
     def _dense(self) -> Dense:
@@ -61,41 +65,37 @@ class Fitting:
         return model
 
     def _read(
-        self, paths: Sequence[Path], reading: Reading, take: Callable[[Source], Taken]
+        self, paths: Sequence[Path], read_options: ReadOptions, take: Callable[[PictureFile], Taken]
     ) -> Iterator[tuple[Path, Taken]]:
         found = find_inputs(paths)
         self.problems += found.problems
         self.notices += found.notices
-        chosen, kinds_said = [found.files[index].path for index in evenly(len(found.files))], set()
+        chosen, kinds_said = [found.files[index].path for index in _some_of(len(found.files))], set[str]()
         for count, path in enumerate(chosen, 1):
             try:
-                with open_source(path, reading) as source:
+                with open_file(path, read_options) as source:
                     if source.image.encoding is not None:
                         raise InputError("it is a rendered picture, and a camera is fitted from its sensor data")
-                    for notice in notices_of(source):
-                        if (kind := notice.partition("(")[0]) not in kinds_said:
-                            kinds_said.add(kind)
-                            self.notices.append(f"{path}: {notice}")
+                    self.notices += [
+                        f"{path}: {notice}" for notice in first_of_their_kinds(notices_of(source), kinds_said)
+                    ]
                     taken = take(source)
                 yield path, taken
             except InputError as error:
                 self.problems.append(str(error))
             self.progress("reading", count, len(chosen))
 
-    def _from_dataset(self, paths: Sequence[Path], reading: Reading) -> Camera:
+    def _from_dataset(self, paths: Sequence[Path], read_options: ReadOptions) -> Camera:
         if len(paths) > 1:
             raise InputError("give one data set, or unlabelled shots, but not several or both")
-        dataset = read_dataset(paths[0], reading)
-        dataset = dataset.subset(evenly(len(dataset)))
-        rows = evenly(len(dataset), _LOOKED_AT)
-        notices = [notice for row in rows for notice in notices_of(dataset.image(row))]
-        if len(notices) >= len(rows) / 3:
-            self.notices.append(f"{dataset.name}: {notices[0]}")
+        dataset = read_dataset(paths[0], read_options)
+        dataset = dataset.subset(_some_of(len(dataset)))
+        self.notices += dataset_notices(dataset)
         return from_labelled(Shots(dataset.images()), dataset.lights, self._dense(), self.progress)
 
-    def _from_charts(self, paths: Sequence[Path], reading: Reading, temperatures: Sequence[float]) -> Camera:
+    def _from_charts(self, paths: Sequence[Path], read_options: ReadOptions, temperatures: Sequence[float]) -> Camera:
         opencv()
-        shots = dict(self._read(paths, reading, _chart_and_camera))
+        shots = dict(self._read(paths, read_options, _chart_and_camera))
         if not shots:
             raise InputError("there is no chart to fit from: no shot is sensor data with a usable ColorChecker in it")
         charts, cameras = zip(*shots.values(), strict=True)
@@ -115,7 +115,11 @@ class Fitting:
         return fit.camera
 
 
-def _chart_and_camera(source: Source) -> tuple[Chart, Camera]:
+def _some_of(count: int) -> Array:
+    return evenly_spaced(count, min(count, _MOST_SHOTS))
+
+
+def _chart_and_camera(source: PictureFile) -> tuple[Chart, Camera]:
     chart = find_chart(source)
     if (usable := np.isfinite(chart.patches).all(1).sum()) < LEAST_PATCHES:
         raise InputError(f"{24 - usable} of the chart's patches are clipped; expose it less")

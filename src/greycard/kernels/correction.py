@@ -105,8 +105,8 @@ def _mixed(colour: Colour, matrix: Numbers) -> Colour:
 
 
 @kernel
-def _mended(before: Colour, after: Colour, ramps: Numbers, floor: np.float32) -> Colour:
-    """`after` is held between `floor` and 1, and then `highlights.mended`."""
+def _reconstruct_clipped(before: Colour, after: Colour, ramps: Numbers, floor: np.float32) -> Colour:
+    """`after` is held between `floor` and 1, and then `highlights.reconstruct_clipped`."""
     (r0, g0, b0), (r, g, b), slope, intercept = before, after, ramps[0], ramps[1]
     r, g, b = _low(_high(r, floor), f32(1)), _low(_high(g, floor), f32(1)), _low(_high(b, floor), f32(1))
     r_clipped = _unit(r0 * slope + intercept)
@@ -122,7 +122,7 @@ def _mended(before: Colour, after: Colour, ramps: Numbers, floor: np.float32) ->
 
 @kernel
 def _compressed(before: Colour, after: Colour, ramps: Numbers) -> Colour:
-    """`highlights.eased`, `held` and `whitened`, and then held between 0 and 1."""
+    """`highlights.limit_rise`, `limit_fall` and `keep_white`, and then held between 0 and 1."""
     (r0, g0, b0), (r, g, b) = before, after
     rising = _unit(g * ramps[2] + ramps[3])
     r -= rising * _high(r - _high(g, r0), f32(0))
@@ -152,7 +152,7 @@ def _adapt(values: Array, matrix: Numbers, ramps: Numbers, floor: np.float32) ->
     else:
         for x in range(count):
             before = red[x], green[x], blue[x]
-            red[x], green[x], blue[x] = _mended(before, _mixed(before, matrix), ramps, floor)
+            red[x], green[x], blue[x] = _reconstruct_clipped(before, _mixed(before, matrix), ramps, floor)
 
 
 @kernel
@@ -207,87 +207,3 @@ def correct_bytes(pixels: Array, out: Array, decode: Numbers, encode: Numbers, m
         out[red] = np.int32(_rooted(after[0], encode) + rounding)
         out[green] = np.int32(_rooted(after[1], encode) + rounding)
         out[blue] = np.int32(_rooted(after[2], encode) + rounding)
-
-
-@kernel
-def _spread(line: Array, factor: int, zero: np.float32, out: Array) -> None:
-    """One line of chroma at the width of luma."""
-    if factor == 2:
-        for x in range(len(line)):
-            out[2 * x] = out[2 * x + 1] = f32(line[x]) - zero
-    else:
-        for x in range(len(out)):
-            out[x] = f32(line[x // factor]) - zero
-
-
-@kernel
-def _gather(change: Array, factor: int, scale: np.float32, top: np.float32, line: Array, out: Array) -> None:
-    """Add to one line of chroma the mean change of the pixels that share each sample."""
-    totals = np.zeros(len(line), f32)
-    if factor == 2:
-        for x in range(len(line)):
-            totals[x] = change[2 * x] + change[2 * x + 1]
-    else:
-        for x in range(len(change)):
-            totals[x // factor] += change[x]
-    for x in range(len(line)):
-        out[x] = np.int32(_low(_high(f32(line[x]) + totals[x] * scale, f32(0)), top) + f32(0.5))
-
-
-@kernel
-def correct_yuv(
-    source: tuple[Array, ...],
-    target: tuple[Array, ...],
-    width: int,
-    factors: tuple[int, int],
-    coding: Array,
-    curve: CurveCode,
-    matrix: Numbers,
-    ramps: Numbers,
-) -> None:
-    """Correct planar YCbCr by adding the change that correction makes in RGB.
-
-    Working on the change leaves chroma unresampled and values outside the legal range intact. `factors` is the
-    chroma subsampling, down and across. `coding` is Kr, Kb, luma black, luma span, chroma zero, chroma span, top.
-    `target` may be `source`.
-    """
-    kr, kb, black, span, zero, chroma_span, top = coding
-    kg = f32(1) - kr - kb
-    to_r, to_b = f32(2) * (f32(1) - kr) / chroma_span, f32(2) * (f32(1) - kb) / chroma_span
-    down, across = factors
-    columns = -(-width // across)
-    values, before = np.empty(3 * width, f32), np.empty(3 * width, f32)
-    red, green, blue = values[:width], values[width : 2 * width], values[2 * width :]
-    cb, cr = np.empty(columns * across, f32), np.empty(columns * across, f32)
-    cb_change, cr_change = np.empty(columns * across, f32), np.empty(columns * across, f32)
-    r0, g0, b0 = before[:width], before[width : 2 * width], before[2 * width :]
-    for line in range(len(source[1])):
-        _spread(source[1][line, :columns], across, zero, cb)
-        _spread(source[2][line, :columns], across, zero, cr)
-        cb_change[:] = 0
-        cr_change[:] = 0
-        last = min((line + 1) * down, len(source[0]))
-        for y in range(line * down, last):
-            luma, result = source[0][y], target[0][y]
-            for x in range(width):
-                level = (f32(luma[x]) - black) / span
-                r0[x] = _unit(level + to_r * cr[x])
-                g0[x] = _unit(level - (kr * to_r * cr[x] + kb * to_b * cb[x]) / kg)
-                b0[x] = _unit(level + to_b * cb[x])
-            for i in range(3 * width):
-                values[i] = before[i]
-            _correct(values, curve, matrix, ramps)
-            for i in range(3 * width):
-                values[i] -= before[i]
-            for x in range(width):
-                green[x] = kr * red[x] + kg * green[x] + kb * blue[x]
-            for x in range(width):
-                cb_change[x] += blue[x] - green[x]
-                cr_change[x] += red[x] - green[x]
-            for x in range(width):
-                result[x] = np.int32(_low(_high(f32(luma[x]) + green[x] * span, f32(0)), top) + f32(0.5))
-        cb_change[width:] = cb_change[width - 1]
-        cr_change[width:] = cr_change[width - 1]
-        shared = f32((last - line * down) * across)
-        _gather(cb_change, across, f32(1) / (shared * to_b), top, source[1][line, :columns], target[1][line])
-        _gather(cr_change, across, f32(1) / (shared * to_r), top, source[2][line, :columns], target[2][line])

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from greycard.errors import ModelError
+from greycard.estimators.graph import OPSET
 from greycard.types import Array
 
-OPSET = 18
 _GRAPHS: dict[str, bytes] = {}
 """Exporting takes seconds, and a protocol trains one kind of network many times."""
 

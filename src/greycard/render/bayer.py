@@ -8,13 +8,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from greycard.files.raw.reader import Mosaic
+from greycard.core.arrays import STRIP_PIXELS
+from greycard.core.mosaic import Bayer
 from greycard.types import Array
 
 _SITES = ((0, 0), (0, 1), (1, 0), (1, 1))
 _MARGIN = 4
 """The pixels round a strip that it needs: one cell for green, and one more for red and blue."""
-_STRIP_PIXELS = 2**17
 _FLAT = np.float32(1e-12)
 
 
@@ -68,7 +68,7 @@ def _interpolated(red: Array, green_beside: Array, green_below: Array, blue: Arr
     return rgb
 
 
-def developed(mosaic: Mosaic, gains: Array, finish: Callable[[Array], Array], dtype: type[np.generic]) -> Array:
+def developed(mosaic: Bayer, gains: Array, finish: Callable[[Array], Array], dtype: type[np.generic]) -> Array:
     """H x W x 3, as the sensor lies. Sites are multiplied by `gains` and clipped at 1, so that highlights stay white.
 
     `finish` turns 3 x N linear sensor values into as many of `dtype`.
@@ -78,7 +78,7 @@ def developed(mosaic: Mosaic, gains: Array, finish: Callable[[Array], Array], dt
     values = np.pad(mosaic.values, np.add(whole_cells, _MARGIN), "reflect")
     scales = (gains[[0, 1, 1, 2]] / mosaic.span).astype(np.float32)
     out = np.empty((len(values) - 2 * _MARGIN, values.shape[1] - 2 * _MARGIN, 3), dtype)
-    step = 2 * max(_STRIP_PIXELS // (2 * width), 2 * _MARGIN)
+    step = 2 * max(STRIP_PIXELS // (2 * width), 2 * _MARGIN)
     for first in range(0, len(out), step):
         strip = values[first : first + step + 2 * _MARGIN]
         planes = [

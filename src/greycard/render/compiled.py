@@ -1,21 +1,19 @@
 """A `Correction` in the form that the kernels take. Importing this imports Numba."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from greycard.colour import curves
-from greycard.image import Image
+from greycard.core.image import Image, OnDemand
+from greycard.core.ycbcr import YCbCr
 from greycard.kernels import correction as kernels
-from greycard.kernels import frames
+from greycard.kernels import mosaic as mosaic_kernels
+from greycard.kernels import ycbcr as ycbcr_kernels
 from greycard.kernels.correction import CurveCode, Numbers
 from greycard.kernels.jit import over_rows, read_only
 from greycard.render.correction import Correction, floor_of
 from greycard.types import Array
-
-if TYPE_CHECKING:
-    from greycard.files.clip.reader import Yuv
 
 _TABLE_STEPS = 4096
 _BYTE_TOP = 255
@@ -77,29 +75,37 @@ def corrected_integers(pixels: Array, image: Image, correction: Correction) -> A
     return out.reshape(pixels.shape)
 
 
-def correct_planes(frame: "Yuv", correction: Correction) -> None:
-    """Correct a video frame in place."""
-    if correction.changes_nothing:
-        return
-    planes = frame.planes[:3]
-    settings = curve_code(correction.curve), *_settings(correction, bgr=False)
-    kernels.correct_yuv(planes, planes, frame.width, frame.factors, frame.coding, *settings)
+def rgb_of(frame: YCbCr) -> OnDemand:
+    """The frame's encoded RGB, over the full range of 8 bits, or of 16 if it is deeper."""
+    planes = tuple((read_only(rows), first, step) for rows, first, step in frame.planes)
+    dtype = frame.planes[0].rows.dtype
+
+    def at(rows: Array, columns: Array) -> Array:
+        rgb = np.empty((len(rows), len(columns), 3), dtype)
+        ycbcr_kernels.rgb_at(planes, frame.subsampling, tuple(frame.coding), rows, columns, rgb)
+        return rgb
+
+    return OnDemand((frame.height, frame.width, 3), dtype, at)
 
 
-def correct_semi_planar(luma: Array, chroma: Array, coding: Numbers, correction: Correction) -> None:
-    """Correct, in place, contiguous rows of 8-bit luma and of Cb, Cr pairs."""
-    settings = coding, curve_code(correction.curve), *_settings(correction, bgr=False)
-    down = len(luma) // len(chroma)
-    bands = luma.reshape(len(chroma), down, -1)
-
-    def correct_lines(at: slice) -> None:
-        frames.correct_semi_planar(bands[at].reshape(-1, luma.shape[1]), chroma[at], *settings)
-
-    over_rows(correct_lines, len(chroma), down * luma.shape[1])
+def correct_planes(frame: YCbCr, correction: Correction) -> None:
+    """Correct a frame in place."""
+    planes = tuple((rows, first, step) for rows, first, step in frame.planes)
+    layout = planes, frame.width, frame.subsampling, tuple(frame.coding)
+    settings, lines = (curve_code(correction.curve), *_settings(correction, bgr=False)), len(frame.planes[1].rows)
+    pixels_in_a_line = frame.subsampling[0] * frame.width
+    over_rows(
+        lambda at: ycbcr_kernels.correct_ycbcr(*layout, at.indices(lines)[:2], *settings), lines, pixels_in_a_line
+    )
 
 
 def corrected_mosaic(
-    mosaic: Array, sites: frames.Sites, black: Array, span: Array, limits: tuple[float, float], correction: Correction
+    mosaic: Array,
+    sites: mosaic_kernels.Sites,
+    black: Array,
+    span: Array,
+    limits: tuple[float, float],
+    correction: Correction,
 ) -> Array:
     """A contiguous mosaic of whole cells, corrected. `limits` are the least and greatest values to store."""
     ramps = _settings(correction, bgr=False)[1] if correction.shoulder else (np.float32(0),) * _RAMP_NUMBERS
@@ -109,7 +115,7 @@ def corrected_mosaic(
     source, target = read_only(mosaic).reshape(-1, 2, width), out.reshape(-1, 2, width)
 
     def correct_bands(at: slice) -> None:
-        frames.correct_cells(source[at].reshape(-1, width), target[at].reshape(-1, width), *settings)
+        mosaic_kernels.correct_cells(source[at].reshape(-1, width), target[at].reshape(-1, width), *settings)
 
     over_rows(correct_bands, len(source), 2 * width)
     return out

@@ -1,10 +1,9 @@
 """What removing a light does to a colour, as one value. Arrays, photos, clips and previews all apply it.
 
-`Correction.of_signal` is the definition. The loops in `kernels/correction.py` are quicker forms of it.
+`Correction.of_signal` is the definition, and can be traced. The loops in `kernels/` are quicker forms of it.
 """
 
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,9 @@ from greycard.colour import curves, log_curves
 from greycard.colour.adaptation import adaptation
 from greycard.colour.spaces import Encoding
 from greycard.colour.temperature import D65
-from greycard.image import CLIPPED, Image
+from greycard.core.arrays import possibly
+from greycard.core.image import Image
+from greycard.core.levels import CLIPPED
 from greycard.render import highlights, tone_curved
 from greycard.render.amount import FULL, Amount
 from greycard.render.highlights import Compression, Ramp
@@ -23,16 +24,16 @@ from greycard.types import Array
 SENSOR_SHOULDER = Ramp(0.96, CLIPPED)
 RENDERED_SHOULDER = Ramp(0.82, 0.96)
 """Wider than a sensor's, because rendering and compression blur the point of clipping."""
-_CEILING_ROWS = 256
+_CEILING_POINTS = 320
 _NEGLIGIBLE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """Decode with `curve`, multiply by `matrix`, mend the highlights, and encode again.
+    """Decode with `curve`, multiply by `matrix`, keep the highlights white, and encode again.
 
     `shoulder` is where a decoded channel comes to count as clipped. Without one the picture has no clipping point,
-    so nothing is mended or limited. Only a tone-curved picture has a `compression`.
+    so nothing is reconstructed or limited. Only a tone-curved picture has a `compression`.
     """
 
     curve: curves.Curve
@@ -46,7 +47,7 @@ class Correction:
     ) -> "Correction":
         """For a rendered picture. Log footage has no tone curve, and is true right up to the signal `ceiling`."""
         if tone_curved.is_tone_curved(encoding.curve):
-            return _as_fitted(encoding, tuple(light.tolist()), amount)
+            return cls.for_tone_curve(encoding, light, amount, tone_curved.FITTED)
         shoulder = RENDERED_SHOULDER
         if isinstance(encoding.curve, log_curves.Log):
             ramp = ceiling - log_curves.CLIP_RIPPLE * np.array([2, 1])
@@ -64,7 +65,7 @@ class Correction:
         """What makes `light` white in this image. Sensor data is scaled channel by channel, keeping green."""
         if image.encoding is None:
             removed = less_mood(image, light, amount)
-            bounded = cls(curves.LINEAR, np.diag((removed[1] / removed) ** amount.strength), SENSOR_SHOULDER)
+            bounded = cls(curves.LINEAR, np.eye(3) * (removed[1] / removed) ** amount.strength, SENSOR_SHOULDER)
             return replace(bounded, shoulder=None) if image.hdr else bounded
         if image.hdr:
             return cls(image.encoding.curve, _adaptation_matrix(image.encoding, light, amount), None)
@@ -87,36 +88,29 @@ class Correction:
     def of_signal(self, signal: Array) -> Array:
         """Float r, g, b along the last axis, with black at 0 and white at 1, corrected."""
         if self.curve == curves.LINEAR:
-            return self._of_decoded(signal.reshape(-1, 3)).reshape(signal.shape)
-        decoded = self.curve.decode(signal).astype(signal.dtype, copy=False)
-        return self.curve.encode(self._of_decoded(decoded.reshape(-1, 3))).reshape(signal.shape)
+            return self._of_decoded(signal)
+        return self.curve.encode(self._of_decoded(self.curve.decode(signal).astype(signal.dtype, copy=False)))
 
     def _of_decoded(self, before: Array) -> Array:
         after: Array = before @ self.matrix.T.astype(before.dtype)
         if self.shoulder is None:
             return after
         if self.compression is not None:
-            after = highlights.eased(before, after, self.compression.rising)
-            after = highlights.held(before, after, self.compression.falling)
-            return highlights.whitened(before, after, self.shoulder).clip(0, 1)
-        after.clip(floor_of(self.curve), 1, out=after)
-        near_white = before > self.shoulder.start
-        bright = np.flatnonzero(near_white[:, 0] | near_white[:, 1] | near_white[:, 2])
-        after[bright] = highlights.mended(before[bright], after[bright], self.shoulder)
+            after = highlights.limit_rise(before, after, self.compression.rising)
+            after = highlights.limit_fall(before, after, self.compression.falling)
+            return highlights.keep_white(before, after, self.shoulder).clip(0, 1)
+        after = after.clip(floor_of(self.curve), 1)
+        if possibly((before > self.shoulder.start).any()):
+            after = highlights.reconstruct_clipped(before, after, self.shoulder)
         return after
-
-
-@lru_cache(32)
-def _as_fitted(encoding: Encoding, light: tuple[float, ...], amount: Amount) -> Correction:
-    """Remembered, because frame after frame has the same light."""
-    return Correction.for_tone_curve(encoding, np.array(light), amount, tone_curved.FITTED)
 
 
 def _adaptation_matrix(encoding: Encoding, light: Array, amount: Amount) -> Array:
     """In the picture's linear RGB, the adaptation that takes out `amount` of `light`."""
     xyz = encoding.to_xyz @ light
     in_xyz = adaptation(xyz, amount.colour_left(xyz, D65), amount.strength)
-    return np.asarray(encoding.from_xyz @ in_xyz @ encoding.to_xyz)
+    in_rgb: Array = encoding.from_xyz @ in_xyz @ encoding.to_xyz
+    return in_rgb
 
 
 def floor_of(curve: curves.Curve) -> float:
@@ -128,5 +122,4 @@ def _ceiling_of(image: Image) -> float:
     """The signal at which a rendered picture is clipped."""
     if image.encoding is None or not isinstance(image.encoding.curve, log_curves.Log):
         return 1.0
-    step = max(min(image.pixels.shape[:2]) // _CEILING_ROWS, 1)
-    return log_curves.ceiling(image.encoding.curve, image.scaled(image.rgb[::step, ::step]))
+    return log_curves.ceiling(image.encoding.curve, image.subsample(_CEILING_POINTS))

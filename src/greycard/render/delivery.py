@@ -11,11 +11,15 @@ BEST_QUALITY = 100
 
 @dataclass(frozen=True)
 class Delivery:
-    """`exposure` is in stops, and `size` is the most pixels on the longest side. None leaves a setting alone."""
+    """`exposure` is in stops, and `size` is the most pixels on the longest side. None leaves a setting alone.
+
+    `format` is that of the file to encode, if any.
+    """
 
     exposure: float | None = None
     quality: int | None = None
     size: int | None = None
+    format: str | None = None
 
     def __post_init__(self) -> None:
         self._check("exposure", Real, -MOST_STOPS, MOST_STOPS, f"a number of stops from -{MOST_STOPS} to {MOST_STOPS}")
@@ -31,7 +35,8 @@ class Delivery:
 
     @property
     def is_given(self) -> bool:
-        return self != Delivery()
+        """Whether it changes the pixels."""
+        return (self.exposure, self.quality, self.size) != (None, None, None)
 
     @property
     def gain(self) -> float:

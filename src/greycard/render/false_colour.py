@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from greycard.core.arrays import STRIP_PIXELS
 from greycard.types import Array
 
-_STRIP_PIXELS = 2**17
 _SPACINGS = (1, 2)
 """Of the three samples in each median. The wider one reaches specks that are a whole cell of the mosaic across."""
 _REACH = sum(_SPACINGS)
@@ -27,7 +27,7 @@ def cleaned(pixels: Array) -> Array:
     out = pixels.copy()
     signed, top = np.int16 if pixels.dtype == np.uint8 else np.int32, np.iinfo(pixels.dtype).max
     inside = slice(_REACH, -_REACH)
-    step = max(_STRIP_PIXELS // pixels.shape[1], 8 * _REACH)
+    step = max(STRIP_PIXELS // pixels.shape[1], 8 * _REACH)
     for first in range(_REACH, len(pixels) - _REACH, step):
         red, green, blue = np.moveaxis(pixels[first - _REACH : first + step + _REACH], 2, 0).astype(signed, order="C")
         brightness_times_4 = (red + 2 * green + blue)[inside, inside]

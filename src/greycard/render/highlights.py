@@ -1,15 +1,15 @@
 """Keeping highlights white, where a matrix alone would colour them.
 
-Each function takes N x 3 colours `before` and `after` the matrix. None moves a colour that the matrix left alone.
+Each function takes colours `before` and `after` the matrix, with r, g and b along the last axis. None moves a colour
+that the matrix left alone.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from greycard.core.arrays import ramp
 from greycard.types import Array
-
-_GREEN = slice(1, 2)
 
 
 class Ramp(NamedTuple):
@@ -19,7 +19,7 @@ class Ramp(NamedTuple):
     end: float
 
     def at(self, values: Array) -> Array:
-        return ((values - self.start) / (self.end - self.start)).clip(0, 1)
+        return ramp(values, self.start, self.end)
 
 
 class Compression(NamedTuple):
@@ -29,35 +29,46 @@ class Compression(NamedTuple):
     falling: Ramp
 
 
-def mended(before: Array, after: Array, shoulder: Ramp) -> Array:
+def _channels(colours: Array) -> tuple[Array, Array, Array]:
+    """NumPy compares these many times faster than it reduces an axis of three."""
+    return colours[..., :1], colours[..., 1:2], colours[..., 2:]
+
+
+def _lowest(colours: Array) -> Array:
+    red, green, blue = _channels(colours)
+    lowest: Array = np.minimum(np.minimum(red, green), blue)
+    return lowest
+
+
+def reconstruct_clipped(before: Array, after: Array, shoulder: Ramp) -> Array:
     """Without a tone curve. A clipped channel was at least as bright as it reads, so it stays above the middle one.
 
     That keeps a warm highlight from turning cyan. Where all three are clipped the pixel stays as it was, white.
     """
-    clipped = shoulder.at(before)
-    middle = np.sort(after, axis=1)[:, 1:2]
-    shortfall = np.maximum(np.minimum(middle, before) - after, 0)
-    raised = after + clipped * shortfall
-    all_clipped = clipped.min(1, keepdims=True)
-    return np.asarray(raised + all_clipped * (before - raised))
+    clipped, (red, green, blue) = shoulder.at(before), _channels(after)
+    middle = np.maximum(np.minimum(red, green), np.minimum(np.maximum(red, green), blue))
+    raised = after + clipped * np.maximum(np.minimum(middle, before) - after, 0)
+    reconstructed: Array = raised + _lowest(clipped) * (before - raised)
+    return reconstructed
 
 
-def eased(before: Array, after: Array, rising: Ramp) -> Array:
+def limit_rise(before: Array, after: Array, rising: Ramp) -> Array:
     """In a bright pixel, red or blue rises less once it has passed green. A lamplit wall would turn blue."""
-    green = after[:, _GREEN]
-    excess = np.maximum(after - np.maximum(green, before), 0)
-    return np.asarray(after - rising.at(green) * excess)
+    green = after[..., 1:2]
+    limited: Array = after - rising.at(green) * np.maximum(after - np.maximum(green, before), 0)
+    return limited
 
 
-def held(before: Array, after: Array, falling: Ramp) -> Array:
+def limit_fall(before: Array, after: Array, falling: Ramp) -> Array:
     """A bright red or blue does not fall further behind green than it was. Yellow would turn mint."""
-    behind = np.maximum(before[:, _GREEN] - before, 0)
-    shortfall = np.maximum(after[:, _GREEN] - behind - after, 0)
-    return np.asarray(after + falling.at(before) * shortfall)
+    behind = np.maximum(before[..., 1:2] - before, 0)
+    limited: Array = after + falling.at(before) * np.maximum(after[..., 1:2] - behind - after, 0)
+    return limited
 
 
-def whitened(before: Array, after: Array, shoulder: Ramp) -> Array:
+def keep_white(before: Array, after: Array, shoulder: Ramp) -> Array:
     """A pixel that was all but white keeps its colour. Its channels rise together, so no gradient turns back."""
-    rise, lowest = after - before, before.min(1, keepdims=True)
-    lift = np.minimum(rise.max(1, keepdims=True), 1 - lowest)
-    return np.asarray(after + shoulder.at(lowest) * (lift - rise))
+    rise, lowest = after - before, _lowest(before)
+    lift = np.minimum(-_lowest(-rise), 1 - lowest)
+    kept: Array = after + shoulder.at(lowest) * (lift - rise)
+    return kept

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from greycard.camera import Camera
 from greycard.colour.sensors import AVERAGE_SENSOR
 from greycard.colour.temperature import D55
-from greycard.image import Image
-from greycard.light import as_it_came, as_light
+from greycard.core.camera import Camera
+from greycard.core.image import Image
+from greycard.core.light import as_it_came, as_light
 from greycard.render.amount import Amount
 from greycard.types import Array
 
 
-def _camera_with_matrix(image: Image) -> Camera:
+def camera_with_matrix(image: Image) -> Camera:
     """The image's own, or else an average sensor that sees daylight as this one is thought to."""
     if isinstance(image.colours, Camera):
         return image.colours
@@ -23,7 +23,7 @@ def less_mood(image: Image, light: Array, amount: Amount) -> Array:
     """`light` without the part of its colour that is to stay, which is measured from daylight."""
     if not amount.mood:
         return light
-    camera = _camera_with_matrix(image)
+    camera = camera_with_matrix(image)
     left = amount.colour_left(camera.light_to_xyz(light), D55)
     return np.array(as_light(light * camera.light_from_xyz(D55) / as_light(camera.light_from_xyz(left))))
 

@@ -70,8 +70,9 @@ def balancing_matrix(encoding: Encoding, light: Array, target: Array, strength: 
     """For flattened values: it takes `light`, at any level, `strength` of the way to `target` at equal luminance."""
     power, luminance = flattened(encoding.curve)[1], encoding.to_xyz[1]
     to_sensor, from_sensor = sensor_matrices(encoding, sensor)
-    flat = np.maximum([light / light[1], target], 0) ** power
+    flat = np.maximum(np.stack([light / light[1], target]), 0) ** power
     seen, wanted = np.maximum(flat @ to_sensor.T, _FAINTEST)
     matrix = from_sensor * (wanted / seen) ** strength @ to_sensor
-    before, after = np.maximum([flat[0], matrix @ flat[0]], 0) ** (1 / power) @ luminance
-    return np.asarray(matrix * (before / after) ** power)
+    before, after = np.maximum(np.stack([flat[0], matrix @ flat[0]]), 0) ** (1 / power) @ luminance
+    at_equal_luminance: Array = matrix * (before / after) ** power
+    return at_equal_luminance

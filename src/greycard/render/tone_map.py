@@ -5,6 +5,7 @@ import numpy as np
 from greycard.colour import curves
 from greycard.colour.log_curves import Log
 from greycard.colour.spaces import SRGB, Encoding
+from greycard.core.arrays import strips
 from greycard.types import Array
 
 REFERENCE_WHITE: dict[curves.Curve, float] = {curves.HLG: 0.265, curves.PQ: 0.0203}
@@ -13,7 +14,6 @@ HLG_SYSTEM_GAMMA = 1.2
 """From scene light to a display of 1000 cd/m²."""
 KNEE = 0.75
 """Light below this share of reference white is left alone. Reference white then comes out at 240 of 255."""
-_STRIP_PIXELS = 2**18
 
 
 def is_hdr(encoding: Encoding) -> bool:
@@ -44,9 +44,8 @@ def tone_mapped(pixels: Array, encoding: Encoding) -> Array:
     is_float = pixels.dtype.kind == "f"
     top = 1 if is_float else np.iinfo(pixels.dtype).max
     out = pixels.copy()
-    rows = -(-_STRIP_PIXELS // pixels.shape[1])
-    for first in range(0, len(out), rows):
-        strip = out[first : first + rows, :, :3]
+    for rows in strips(out):
+        strip = out[rows, :, :3]
         levels = to_srgb(strip / np.float32(top), encoding) * top
         strip[...] = levels if is_float else levels.round()
     return out

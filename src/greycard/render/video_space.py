@@ -4,7 +4,7 @@ import numpy as np
 
 from greycard.colour import curves, log_curves, spaces
 from greycard.colour.spaces import Encoding
-from greycard.image import TOPS
+from greycard.core.levels import TOPS
 from greycard.render.tone_map import is_hdr, to_srgb
 from greycard.types import Array
 

@@ -1,7 +1,7 @@
 """Which photos need a look, and why, in plain words."""
 
 from greycard.colour.angles import recovery_error
-from greycard.light import Estimate
+from greycard.core.light import Estimate
 from greycard.types import RGB
 
 _LIKELY_ALTERNATIVE = 0.25

@@ -9,15 +9,15 @@ from matplotlib.figure import Figure
 from greycard.colour.angles import to_chroma, unit
 from greycard.colour.sensors import AVERAGE_SENSOR
 from greycard.colour.temperature import from_temperature
+from greycard.core.image import Image
+from greycard.core.light import Estimate, as_it_came, as_light, describe, from_xyz
 from greycard.errors import OutputError
-from greycard.files.output import Inputs, atomic
-from greycard.image import Image
-from greycard.light import Estimate, as_it_came, as_light, describe, from_xyz
 from greycard.render import preview
+from greycard.storage.output import Inputs, atomic
 from greycard.types import Array
 
 if TYPE_CHECKING:
-    from greycard.video import Track
+    from greycard.video.track import Track
 
 FORMATS = ("png", "svg", "pdf", "jpg")
 _MARKED = (2000, 2500, 3200, 4000, 5500, 8000, 15000)
@@ -106,7 +106,9 @@ def estimate_plot(name: str, image: Image, light: Estimate) -> Figure:
 def track_plot(track: "Track") -> Figure:
     figure = Figure((10, 5), layout="constrained")
     with np.errstate(invalid="ignore"):
-        applied, alone = (to_chroma(np.maximum(unit(lights), 1e-3)) for lights in (track.lights, track.own_lights))
+        applied, alone = (
+            to_chroma(np.maximum(unit(lights), 1e-3)) for lights in (track.lights, track.single_frame_lights)
+        )
     for axis, (axes, label) in enumerate(
         zip(figure.subplots(2, sharex=True), ("blue to amber", "green to magenta"), strict=True)
     ):

@@ -6,24 +6,25 @@ A `profile` is what a camera's or a colour space's photos share. A `storage` bel
 import base64
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pyvips
 
-from greycard.camera import Camera
 from greycard.colour import curves, temperature
 from greycard.colour.adaptation import BRADFORD
 from greycard.colour.log_curves import Log
-from greycard.colour.sensors import AVERAGE_SENSOR
 from greycard.colour.spaces import SRGB, Encoding
-from greycard.files.raw.reader import Raw
-from greycard.files.source import Source
-from greycard.image import Image
-from greycard.light import FAINTEST, as_it_came, as_light
-from greycard.render import develop, false_colour, tone_curved, tone_map
+from greycard.core.arrays import shrunk_shape
+from greycard.core.camera import Camera
+from greycard.core.image import Image
+from greycard.core.light import FAINTEST, as_light
+from greycard.pictures.picture_file import PictureFile
+from greycard.pictures.raw_file import RawFile
+from greycard.pictures.sensor_file import SensorFile
+from greycard.render import false_colour, tone_curved, tone_map
 from greycard.render.correction import Correction
-from greycard.render.developed import tone_table
+from greycard.render.sensor_light import camera_with_matrix
 from greycard.types import Array
 
 _LONGEST, _LONGEST_IN_BIG_SHOOTS = 512, 352
@@ -75,8 +76,7 @@ def side_for(count: int) -> int:
 
 def _small_levels(levels: Array, longest: int) -> Array:
     """8-bit r, g, b, at most `longest` a side."""
-    scale = min(longest / max(levels.shape[:2]), 1)
-    down, across = (max(round(side * scale), 1) / side for side in levels.shape[:2])
+    down, across = np.divide(shrunk_shape(levels.shape, longest), levels.shape[:2]).tolist()
     picture = pyvips.Image.new_from_array(np.ascontiguousarray(levels), interpretation="srgb")
     return np.asarray(picture.resize(across, vscale=down, gap=0).numpy())
 
@@ -96,21 +96,12 @@ def _sensor(camera: Camera, *, guessed: bool) -> dict[str, Any]:
     return {"mireds": [1e6 / k for k in kelvins], "fromXyz": [camera.matrix_at(k) for k in kelvins], "guessed": guessed}
 
 
-def _to_srgb(source: Source, light: Array) -> Array:
-    matrix = develop.raw_to_srgb(source.file, light) if isinstance(source.file, Raw) else None
-    return develop.camera_to_srgb(source.image.camera, light) if matrix is None else matrix
-
-
-def _sensor_profile(source: Source) -> dict[str, Any]:
+def _sensor_profile(picture: SensorFile) -> dict[str, Any]:
     """Where the camera's colours are unknown, an average sensor gives the temperature and tint controls a meaning."""
-    image = source.image
-    camera = image.colours
-    if not isinstance(camera, Camera):
-        daylight = np.asarray(image.camera.daylight or as_it_came(image))
-        camera = Camera(xyz_to_camera=daylight[:, None] * AVERAGE_SENSOR)
+    image, camera = picture.image, camera_with_matrix(picture.image)
     mireds, tints = (_MIREDS, _TINTS) if image.camera.xyz_to_camera_2 else (_MIREDS[:1], _TINTS[:1])
     whites = [[temperature.from_temperature(1e6 / mired, tint) for tint in tints] for mired in mireds]
-    matrices = [[_to_srgb(source, np.array(as_light(camera.light_from_xyz(xyz)))) for xyz in row] for row in whites]
+    matrices = [[picture.to_srgb(np.array(as_light(camera.light_from_xyz(xyz)))) for xyz in row] for row in whites]
     return {
         "sensor": _sensor(camera, guessed=image.colours is None),
         "toSrgb": {"mireds": mireds, "tints": tints, "matrices": np.round(matrices, 4)},
@@ -125,30 +116,30 @@ def _storing_curve(levels: Array, table: Array) -> Array:
     return np.asarray((curve - curve[0]) / np.ptp(curve))
 
 
-def _of_sensor_data(source: Source, light: Array, longest: int) -> PagePicture:
+def _of_sensor_data(picture: SensorFile, light: Array, longest: int) -> PagePicture:
     """Stored much as it looks under `light`, so that developing does not magnify what compression loses.
 
     Nothing is clipped, so the script can go back to the sensor's values: `levels`, and then `toSensor`.
     """
-    image, table, values = source.image, tone_table(source), _values(source)
+    image, table, values = picture.image, picture.tone_table, _values(picture)
     values = values / values.max() if image.hdr else values.clip(0, 1)
-    to_srgb = _to_srgb(source, light) * (light.min() if image.hdr else light.max()) / light
+    to_srgb = picture.to_srgb(light) * (light.min() if image.hdr else light.max()) / light
     linear = values.reshape(-1, 3) @ to_srgb.T.astype(np.float32)
     lowest, highest = min(float(linear.min()), 0), max(float(linear.max()), 1)
     levels = np.linspace(lowest, highest, _CURVE_STEPS + 1)
     curve = _storing_curve(levels, table)
     steps = ((linear - lowest) * (_CURVE_STEPS / (highest - lowest)) + 0.5).astype(np.int32)
     stored = np.round(255 * curve).astype(np.uint8).take(steps, mode="clip").reshape(values.shape)
-    if _is_demosaiced(source):
+    if _is_demosaiced(picture):
         stored = false_colour.cleaned(stored)
     storage = {
         "levels": np.interp(np.linspace(0, 1, 256), curve, levels).round(6),
         "toSensor": np.linalg.inv(to_srgb),
-        "clip": source.file.developed_white if isinstance(source.file, Raw) else 1,
+        "clip": picture.developed_white,
         "unbounded": image.hdr,
         "tone": np.round(255 * np.interp(_TONE_INPUTS, np.linspace(0, 1, len(table)), table), 1),
     }
-    return PagePicture(_data_url(_small_levels(stored, longest), _MOST_SENSOR_LOSS), _sensor_profile(source), storage)
+    return PagePicture(_data_url(_small_levels(stored, longest), _MOST_SENSOR_LOSS), _sensor_profile(picture), storage)
 
 
 def _stored_gamma(encoding: Encoding) -> float:
@@ -192,25 +183,26 @@ def _of_photo(image: Image, encoding: Encoding, signal: Array, longest: int) -> 
     return PagePicture(_data_url(levels, _MOST_PHOTO_LOSS), profile, None, monochrome)
 
 
-def _is_demosaiced(source: Source) -> bool:
+def _is_demosaiced(picture: PictureFile) -> TypeGuard[RawFile]:
     """Whether `_values` does so. It would clip a raw that is stored balanced."""
-    file = source.file
-    is_bare_mosaic = isinstance(file, Raw) and file.is_mosaic and file.first_to_clip(np.ones(3)) == 1
-    return is_bare_mosaic and max(source.shape) < _LEAST_SIDE_TO_SAMPLE
+    is_bare_mosaic = (
+        isinstance(picture, RawFile) and picture.file.is_mosaic and picture.file.first_to_clip(np.ones(3)) == 1
+    )
+    return is_bare_mosaic and max(picture.shape) < _LEAST_SIDE_TO_SAMPLE
 
 
-def _values(source: Source) -> Array:
+def _values(picture: PictureFile) -> Array:
     """Upright r, g, b with black at 0 and white at 1, at a size from which the small picture can be averaged."""
-    file = source.file
-    if isinstance(file, Raw) and _is_demosaiced(source):
-        return file.demosaic(np.ones(3), to_srgb=False) * np.float32(file.developed_white / np.iinfo(np.uint16).max)
-    image = source.preview(_SAMPLED_SIDE)
+    if _is_demosaiced(picture):
+        demosaiced = picture.file.demosaic(np.ones(3), to_srgb=False)
+        return demosaiced * np.float32(picture.developed_white / np.iinfo(np.uint16).max)
+    image = picture.preview(_SAMPLED_SIDE)
     return np.nan_to_num(image.scaled(image.rgb), copy=False, posinf=1, neginf=0).clip(0)
 
 
-def page_picture(source: Source, light: Array, longest: int) -> PagePicture:
+def page_picture(picture: PictureFile, light: Array, longest: int) -> PagePicture:
     """It serves for any light, and is truest near `light`."""
-    image = source.image
-    if image.encoding is None:
-        return _of_sensor_data(source, light, longest)
-    return _of_photo(image, image.encoding, _values(source), longest)
+    if isinstance(picture, SensorFile):
+        return _of_sensor_data(picture, light, longest)
+    assert picture.image.encoding is not None
+    return _of_photo(picture.image, picture.image.encoding, _values(picture), longest)

@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from greycard.batch.findings import Finding, finding_of
-from greycard.choice import Choice
-from greycard.files.source import Reading, open_source
-from greycard.files.table import estimates
-from greycard.light import as_it_came, as_light
+from greycard.balance.light_sources import LightSource
+from greycard.batch.examining import Examined
+from greycard.core.light import as_it_came, as_light
+from greycard.files import estimates_table as estimates
+from greycard.pictures.opening import open_file
+from greycard.pictures.read_options import ReadOptions
 from greycard.report import concerns
 from greycard.report.page_picture import CONSTANTS, PagePicture, page_picture, side_for
 from greycard.types import RGB
@@ -32,17 +33,17 @@ class Card:
     """What the page needs from one reading of a file."""
 
     name: str
-    finding: Finding
+    examined: Examined
     picture: PagePicture
     as_it_came: RGB
     is_grey_file: bool
 
 
-def card(path: Path, name: str, reading: Reading, choice: Choice, shoot_size: int) -> Card:
-    with open_source(path, reading) as source:
-        finding, image = finding_of(source, choice), source.image
-        picture = page_picture(source, np.array(finding.light.illuminant), side_for(shoot_size))
-        return Card(name, finding, picture, as_light(as_it_came(image)), image.pixels.shape[2] == 1)
+def card(path: Path, name: str, options: ReadOptions, light_source: LightSource, shoot_size: int) -> Card:
+    with open_file(path, options) as picture:
+        examined, image = Examined.of(picture, light_source), picture.image
+        small = page_picture(picture, examined.finding.light, side_for(shoot_size))
+        return Card(name, examined, small, as_light(as_it_came(image)), image.pixels.shape[2] == 1)
 
 
 def _as_json(value: Any) -> str:
@@ -50,7 +51,7 @@ def _as_json(value: Any) -> str:
 
 
 def _photo(card: Card, profile: int) -> dict[str, Any]:
-    light, picture = card.finding.light, card.picture
+    light, picture = card.examined.finding.estimate, card.picture
     remark = concerns.remark_on(light, monochrome=picture.monochrome)
     estimate, came = np.round([light.illuminant, card.as_it_came], 6)
     alternatives = [
@@ -59,14 +60,15 @@ def _photo(card: Card, profile: int) -> dict[str, Any]:
     ]
     return {
         "name": card.name,
-        "key": f"{card.finding.picture}:{light.space}:{Path(card.name).name}",
-        "row": dict(zip(estimates.COLUMNS, estimates.cells(card.name, light, card.finding.picture), strict=True)),
+        "key": f"{card.examined.picture}:{light.space}:{Path(card.name).name}",
+        "row": dict(zip(estimates.COLUMNS, estimates.cells(card.name, light, card.examined.picture), strict=True)),
         "scene": light.scene,
         "estimate": estimate,
         "asItCame": came,
         "options": [{"label": "Estimate", "light": estimate}, *alternatives, {"label": "As it came", "light": came}],
         "concerns": [] if remark else concerns.concerns_about(light, card.as_it_came),
         "remark": remark,
+        "notices": light.notices,
         "monochrome": picture.monochrome,
         "isGreyFile": card.is_grey_file,
         "picture": picture.url,
@@ -94,7 +96,7 @@ def page(
     stem = re.sub(r"\W+", "-", name)[:_LONGEST_TABLE_STEM].strip("-") or "shoot"
     inputs, output = [str(path.absolute()) for path in paths], str(folder.absolute() / f"{stem}-corrected")
     profiles: dict[str, int] = {}
-    photos = [_photo(own, profiles.setdefault(_as_json(own.picture.profile), len(profiles))) for own in cards]
+    photos = [_photo(each, profiles.setdefault(_as_json(each.picture.profile), len(profiles))) for each in cards]
     data = {
         "name": name,
         "table": f"{stem}-lights",

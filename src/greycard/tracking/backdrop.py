@@ -10,7 +10,7 @@ import numpy as np
 
 from greycard.tracking.change import light_shift
 from greycard.tracking.filter import in_degrees
-from greycard.tracking.glimpse import SIDE, Glimpse
+from greycard.tracking.thumbnail import SIDE, Thumbnail
 from greycard.types import Array
 
 NEW_LIGHT = 1.0
@@ -34,7 +34,7 @@ _MOST_STRAYS = 0.1
 _MOST_SHAKE = 0.2
 """Cells by which the view may move, and the camera still count as fixed."""
 _FITS_TO_SETTLE = 5
-"""A camera that has moved counts as fixed again after this many glimpses."""
+"""A camera that has moved counts as fixed again after this many thumbnails."""
 _EDGE = 0.3
 """No change in log brightness counts for more than this as motion, since it may be an object's thin edge."""
 _STANDS_OUT = 0.3
@@ -122,14 +122,14 @@ def _is_uncovered(before: Array, after: Array, hidden: Array) -> bool:
 
 
 class Backdrop:
-    """One glimpse, kept for as long as the camera stays on it. `is_hidden` is true while an object covers a part.
+    """One thumbnail, kept for as long as the camera stays on it. `is_hidden` is true while an object covers a part.
 
-    `was_uncovered` is true after a glimpse which showed that the kept one had an object in it.
+    `was_uncovered` is true after a thumbnail which showed that the kept one had an object in it.
     """
 
-    def __init__(self, glimpse: Glimpse) -> None:
-        self._start(glimpse.planes)
-        self._last, self._fits_wanted = glimpse, 0
+    def __init__(self, thumbnail: Thumbnail) -> None:
+        self._start(thumbnail.planes)
+        self._last, self._fits_wanted = thumbnail, 0
         self.was_uncovered = False
 
     def _start(self, planes: Array, hidden: Array | None = None) -> None:
@@ -140,50 +140,50 @@ class Backdrop:
     def is_hidden(self) -> bool:
         return self._hidden is not None and self._fits_wanted <= 0
 
-    def _relight(self, glimpse: Glimpse) -> None:
+    def _relight(self, thumbnail: Thumbnail) -> None:
         """Colours do not all shift alike, so under a new light what is in view is taken afresh."""
         if self._hidden is None:
-            self._start(glimpse.planes)
+            self._start(thumbnail.planes)
             return
-        changes = (glimpse.planes - self._planes)[:, ~self._hidden]
+        changes = (thumbnail.planes - self._planes)[:, ~self._hidden]
         common = np.array([_densest(own)[0] for own in changes], np.float32)
-        self._start(np.where(self._hidden, self._planes + common[:, None, None], glimpse.planes), self._hidden)
+        self._start(np.where(self._hidden, self._planes + common[:, None, None], thumbnail.planes), self._hidden)
 
-    def _in_view(self, glimpse: Glimpse) -> Glimpse:
+    def _in_view(self, thumbnail: Thumbnail) -> Thumbnail:
         if self._hidden is None or not self.is_hidden:
-            return glimpse
-        planes = np.where(self._hidden, np.float32(np.nan), glimpse.planes)
-        return replace(glimpse, planes=planes, count=int(np.count_nonzero(~np.isnan(planes[0]))))
+            return thumbnail
+        planes = np.where(self._hidden, np.float32(np.nan), thumbnail.planes)
+        return replace(thumbnail, planes=planes, count=int(np.count_nonzero(~np.isnan(planes[0]))))
 
-    def _after_misfit(self, glimpse: Glimpse) -> Array | None:
+    def _after_misfit(self, thumbnail: Thumbnail) -> Array | None:
         """Either the camera has moved, or the light or the exposure has changed too much for a plain shift."""
-        before, after = self._in_view(self._last), self._in_view(glimpse)
+        before, after = self._in_view(self._last), self._in_view(thumbnail)
         shift = light_shift(before, after)
         if shift is not None and self.is_hidden:
             exposure, _ = _densest(after.planes[0] - before.planes[0])
             if in_degrees(shift) > NEW_LIGHT or abs(exposure) > _NEW_EXPOSURE:
-                self._relight(glimpse)
+                self._relight(thumbnail)
                 return shift
-        self._start(glimpse.planes)
+        self._start(thumbnail.planes)
         self._fits_wanted = 0 if shift is None else _FITS_TO_SETTLE
         return shift
 
-    def _after_fit(self, glimpse: Glimpse, found: _Comparison) -> Array:
+    def _after_fit(self, thumbnail: Thumbnail, found: _Comparison) -> Array:
         shift: Array = (found.offset - self._offset)[1:]
         is_sudden, self._offset = in_degrees(shift) > NEW_LIGHT, found.offset
         self._fits_wanted -= 1
         if not is_sudden:
             self._hidden = found.hidden if found.hidden.any() else None
-            self.was_uncovered = self.is_hidden and _is_uncovered(self._planes, glimpse.planes, found.hidden)
+            self.was_uncovered = self.is_hidden and _is_uncovered(self._planes, thumbnail.planes, found.hidden)
         if self.was_uncovered:
-            self._start(glimpse.planes)
+            self._start(thumbnail.planes)
         elif is_sudden or in_degrees(found.offset[1:]) > NEW_LIGHT or abs(found.offset[0]) > _NEW_EXPOSURE:
-            self._relight(glimpse)
+            self._relight(thumbnail)
         return shift
 
-    def shift_to(self, glimpse: Glimpse) -> Array | None:
-        """How far the light's chroma has moved since the last glimpse; None at a cut."""
-        found, self.was_uncovered = _compare(self._planes, glimpse.planes, glimpse.level), False
-        shift = self._after_misfit(glimpse) if found is None else self._after_fit(glimpse, found)
-        self._last = glimpse
+    def shift_to(self, thumbnail: Thumbnail) -> Array | None:
+        """How far the light's chroma has moved since the last thumbnail; None at a cut."""
+        found, self.was_uncovered = _compare(self._planes, thumbnail.planes, thumbnail.level), False
+        shift = self._after_misfit(thumbnail) if found is None else self._after_fit(thumbnail, found)
+        self._last = thumbnail
         return shift

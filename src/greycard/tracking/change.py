@@ -6,7 +6,7 @@ two apart: a new light shifts the colour of every surface alike, and an object s
 
 import numpy as np
 
-from greycard.tracking.glimpse import FOURIER, SIDE, Glimpse
+from greycard.tracking.thumbnail import FOURIER, SIDE, Thumbnail
 from greycard.types import Array
 
 _MISMATCH = 0.5
@@ -21,7 +21,7 @@ _REACH = 4.0
 """Changes agree when they are this near the median, in widths of the middle quarter of all changes."""
 
 
-def _pans(before: Glimpse, after: Glimpse) -> set[tuple[int, int]]:
+def _pans(before: Thumbnail, after: Thumbnail) -> set[tuple[int, int]]:
     """No motion, and the highest peaks of the phase correlation, as cells down and across."""
     cross = before.spectrum * after.spectrum.conj()  # Conjugated, so that the forward transform inverts it.
     whitened = cross * (1 / (np.sqrt(np.abs(cross)) + 1e-6))
@@ -62,7 +62,7 @@ def _common_change(ordered: Array) -> float:
     return float(agreeing.sum()) / len(agreeing)
 
 
-def light_shift(before: Glimpse, after: Glimpse) -> Array | None:
+def light_shift(before: Thumbnail, after: Thumbnail) -> Array | None:
     """How far the light's chroma moved between two frames; None when they do not show the same scene.
 
     It tries several pans, since the likeliest may be a passing object's.

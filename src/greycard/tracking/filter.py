@@ -21,30 +21,40 @@ NOTICED = 0.4
 """Degrees of recent shift in the frames' own colours that count as a change of light, not as noise."""
 _DRIFT_MEMORY = 0.2
 """Seconds for which such a shift is recent."""
+_MOST_EASED_FRAMES, _LOCKING_STEPS = 250, 20
 _FRAMES_TO_ESTABLISH = 5
 """A track with this many frames' weight is half as wary of outliers as an old one."""
 
 
 class Observation(NamedTuple):
-    """One frame: its light's chroma, its precision (0 without evidence), and how the light shifted on the way in.
+    """One frame: its light's chroma and its `Doubt`; their precision, which is 0 without evidence; and how the light
+    shifted on the way in.
 
     `matched` is 0 when the frame does not show the same scene as the one before. `seconds` is the time since it.
     `muted` is 1 when its light is not to be trusted, and only its shift counts.
     `overturns` is 1 when its light is to replace those before it without the usual wait.
     """
 
-    x: float
-    y: float
-    weight: float
-    shift_x: float
-    shift_y: float
-    matched: float
-    seconds: float
+    x: float = 0.0
+    y: float = 0.0
+    chance_right: float = 0.0
+    variance: float = 0.0
+    weight: float = 0.0
+    shift_x: float = 0.0
+    shift_y: float = 0.0
+    matched: float = 1.0
+    seconds: float = 0.0
     muted: float = 0.0
     overturns: float = 0.0
 
+    @property
+    def state(self) -> Array:
+        """What is pooled over frames."""
+        return np.array(self[:_STATE])
 
-_MUTED = Observation._fields.index("muted")
+
+_CHANCE_RIGHT, _STATE = 2, 4
+_WEIGHT, _SHIFT_X, _SHIFT_Y, _MATCHED, _SECONDS, _MUTED, _OVERTURNS = range(_STATE, len(Observation._fields))
 
 
 def in_degrees(chroma: Array) -> float:
@@ -54,9 +64,9 @@ def in_degrees(chroma: Array) -> float:
 class Filter:
     def __init__(self, memory: float = MEMORY) -> None:
         self._memory, self._patience = memory, PATIENCE * memory / MEMORY
-        self.chroma = np.zeros(2)
+        self.state = np.zeros(_STATE)
         self.weight = 0.0
-        self.followed = np.zeros(2)
+        self.followed = np.zeros(_STATE)
         self._drift = np.zeros(2)
         self._lost_for = 0.0
         self._is_overturned = False
@@ -64,13 +74,13 @@ class Filter:
 
     def is_cut(self, seen: Observation) -> bool:
         """In a whip pan no frame matches the last, so after the first only a clearly different light is a cut."""
-        far = in_degrees(np.array(seen[:2]) - self.chroma) > LOST
+        far = in_degrees((seen.state - self.state)[:2]) > LOST
         return bool(seen.weight and not seen.muted and not seen.matched and (self._was_matched or far))
 
     def _follow(self, shift: Array) -> None:
         """Move at once, and forget in proportion: the estimator's bias under the old light no longer holds."""
-        self.followed = self.followed + shift
-        self.chroma = self.chroma + shift
+        move = np.array([*shift.tolist(), 0, 0])
+        self.followed, self.state = self.followed + move, self.state + move
         self.weight *= exp(-in_degrees(shift) / LOST)
 
     def update(self, seen: Observation) -> float:
@@ -89,8 +99,9 @@ class Filter:
             self._drift = np.zeros(2)
         self.weight *= exp(-seen.seconds / self._memory)
 
-        offset = np.array(seen[:2]) - self.chroma
-        distance = in_degrees(offset)
+        offset = seen.state - self.state
+        # A change of mind about whether there is a cast moves the light as a change in the cast does.
+        distance = hypot(in_degrees(offset[:2]), offset[_CHANCE_RIGHT] * in_degrees(self.state[:2]))
         self._lost_for = self._lost_for + seen.seconds if distance > LOST else 0.0
         self._is_overturned &= distance > NOTICED
         if self._is_overturned or self._lost_for > self._patience:
@@ -98,7 +109,7 @@ class Filter:
         established = self.weight / (self.weight + _FRAMES_TO_ESTABLISH * seen.weight)
         weight = seen.weight / (1 + established * (distance / OUTLIER) ** 2)
         self.weight += weight
-        self.chroma = self.chroma + offset * weight / self.weight
+        self.state = self.state + offset * weight / self.weight
         return weight / self.weight
 
 
@@ -112,45 +123,42 @@ def _shots(track: Array) -> Iterator[Array]:
     return iter(np.split(track, starts))
 
 
-def _run(track: Array) -> Array:
-    """Chroma, weight, and the sum of the shifts followed so far, after each frame."""
-    state, states = Filter(), np.empty((len(track), 5))
+def _run(track: Array) -> tuple[Array, Array, Array]:
+    """The state, its weight, and the sum of the shifts followed so far, after each frame."""
+    running, after = Filter(), np.empty((len(track), 2 * _STATE + 1))
     for index, row in enumerate(track):
-        state.update(Observation(*row)._replace(matched=1))
-        states[index] = *state.chroma, state.weight, *state.followed
-    return states
+        running.update(Observation(*row)._replace(matched=1))
+        after[index] = *running.state, running.weight, *running.followed
+    return after[:, :_STATE], after[:, _STATE, None], after[:, _STATE + 1 :]
 
 
 def _both_ways(shot: Array) -> Array:
-    backwards = shot[::-1].copy()
-    between_frames = [index for index in range(3, shot.shape[1]) if index != _MUTED]
+    backwards, between_frames = shot[::-1].copy(), [_SHIFT_X, _SHIFT_Y, _MATCHED, _SECONDS, _OVERTURNS]
     backwards[:, between_frames] = np.roll(backwards[:, between_frames], 1, axis=0)
-    backwards[:, 3:5] *= -1
-    ahead, behind = _run(shot), _run(backwards)[::-1]
-    weights = ahead[:, 2:3] + behind[:, 2:3]
-    chroma = (ahead[:, :2] * ahead[:, 2:3] + behind[:, :2] * behind[:, 2:3]) / np.where(weights > 0, weights, np.nan)
+    backwards[:, [_SHIFT_X, _SHIFT_Y]] *= -1
+    (ahead, ahead_weights, followed), (behind, behind_weights, _) = _run(shot), (part[::-1] for part in _run(backwards))
+    weights = ahead_weights + behind_weights
+    states = (ahead * ahead_weights + behind * behind_weights) / np.where(weights > 0, weights, np.nan)
     # Only a shift seen in the frames themselves may be sudden. A change of mind is eased in.
-    reach = int(np.clip(EASE / np.median(shot[:, 6]), 1, 250))
+    reach = int(np.clip(EASE / np.median(shot[:, _SECONDS]), 1, _MOST_EASED_FRAMES))
     taps = np.hanning(2 * reach + 3)[1:-1]
-    eased = [np.convolve(np.pad(own, reach, "edge"), taps / taps.sum(), "valid") for own in (chroma - ahead[:, 3:]).T]
-    return np.asarray(np.transpose(eased) + ahead[:, 3:])
+    eased = [np.convolve(np.pad(part, reach, "edge"), taps / taps.sum(), "valid") for part in (states - followed).T]
+    return np.asarray(np.transpose(eased) + followed)
 
 
 def _locked(shot: Array) -> Array:
-    weights = shot[:, 2] * (1 - shot[:, _MUTED])
+    states, weights = shot[:, :_STATE], shot[:, _WEIGHT] * (1 - shot[:, _MUTED])
     if not weights.any():
-        return np.full((len(shot), 2), np.nan)
-    centre = np.average(shot[:, :2], axis=0, weights=weights)
-    for _ in range(20):
-        distances = np.hypot(*(shot[:, :2] - centre).T) * DEGREES_PER_CHROMA
-        centre = np.average(shot[:, :2], axis=0, weights=weights / (1 + (distances / OUTLIER) ** 2))
+        return np.full_like(states, np.nan)
+    centre = np.average(states, axis=0, weights=weights)
+    for _ in range(_LOCKING_STEPS):
+        distances = np.hypot(*(states - centre)[:, :2].T) * DEGREES_PER_CHROMA
+        centre = np.average(states, axis=0, weights=weights / (1 + (distances / OUTLIER) ** 2))
     return np.tile(centre, (len(shot), 1))
 
 
-def smooth(track: Array, *, lock: bool = False) -> Array:
-    """From N observations, N x (x, y, shot number), using later frames too. Chroma is NaN if no frame has evidence."""
-    parts = [
-        np.column_stack([(_locked if lock else _both_ways)(shot), np.full(len(shot), number)])
-        for number, shot in enumerate(_shots(track))
-    ]
-    return np.concatenate(parts)
+def smooth(track: Array, *, lock: bool = False) -> tuple[Array, Array]:
+    """From N observations, each frame's state and its shot's number. A shot without evidence has states of NaN."""
+    shots = list(_shots(track))
+    states = np.concatenate([(_locked if lock else _both_ways)(shot) for shot in shots])
+    return states, np.repeat(np.arange(len(shots)), [len(shot) for shot in shots])

@@ -10,7 +10,7 @@ import numpy as np
 from greycard.colour.angles import from_chroma
 from greycard.estimators.common_space import MATRIX_DOUBT, spread_of
 from greycard.estimators.sampling import SIDE
-from greycard.kernels.augment import paint
+from greycard.training.resampling import paint
 from greycard.training.samples import Samples, shares_by_set
 from greycard.types import Array
 

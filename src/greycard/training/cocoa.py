@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from greycard.colour.angles import CHROMA_AXES
+from greycard.datasets.inputs import InputsTable
 from greycard.estimators import cocoa
-from greycard.files.table.inputs import InputsTable
 from greycard.models.cocoa import Fusion, Linear
 from greycard.training.optimiser import angle
 from greycard.types import Array, Progress, quiet

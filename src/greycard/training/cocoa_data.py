@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.inputs import TEST, TRAIN, InputsTable, padded
 from greycard.errors import InputError
 from greycard.estimators import cocoa, registry
 from greycard.estimators.base import require_sensor_data
 from greycard.estimators.common_space import daylight_of_labels
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.inputs import TEST, TRAIN, InputsTable, padded
 from greycard.training.samples import daylight_of
 from greycard.types import Array, Progress, quiet
 

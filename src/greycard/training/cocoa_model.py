@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.inputs import VALIDATION, InputsTable, input_name
 from greycard.errors import InputError, ModelError
 from greycard.estimators import cocoa
 from greycard.estimators.model_file import Model, numbered
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.inputs import VALIDATION, InputsTable, input_name
 from greycard.models.cocoa import Member, member_graph, network_of
 from greycard.models.saving import load_weights, weights_of
 from greycard.training import selection
 from greycard.training.cocoa import Run, fit, recipe_for
 from greycard.training.cocoa_data import training_table
+from greycard.training.options import Options
 from greycard.types import Progress
-
-if TYPE_CHECKING:
-    from greycard.training.recipes import Options
 
 _FINE_TUNING_RATE = 0.3
 
@@ -33,7 +30,7 @@ def _runs(table: InputsTable, members: int, seed: int) -> list[Run]:
     return [Run.holding_out(rows, rng) for _ in range(members)]
 
 
-def _input_names(options: "Options", tables: Sequence[InputsTable]) -> Sequence[str]:
+def _input_names(options: Options, tables: Sequence[InputsTable]) -> Sequence[str]:
     """What to fuse or, with `select`, what to choose from."""
     if options.inputs:
         return [input_name(name) for name in options.inputs]
@@ -43,7 +40,7 @@ def _input_names(options: "Options", tables: Sequence[InputsTable]) -> Sequence[
     return selection.POOL if options.select else usual
 
 
-def train_cocoa(data: Sequence[Dataset | InputsTable], options: "Options", progress: Progress) -> Model:
+def train_cocoa(data: Sequence[Dataset | InputsTable], options: Options, progress: Progress) -> Model:
     datasets, tables = [d for d in data if isinstance(d, Dataset)], [d for d in data if isinstance(d, InputsTable)]
     method, init = options.method, options.init
     names = _input_names(options, tables)

@@ -1,48 +1,58 @@
-"""Training `dense` and `dense-rendered`: an ensemble whose members differ only in their seeds."""
+"""Training `dense` and `dense-rendered`: each expert alone, for each member of an ensemble."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
+import numpy as np
 import torch
 
-from greycard.estimators.dense import RENDERED, SENSOR, Shape
+from greycard.estimators.dense import SENSOR
+from greycard.estimators.dense_rendered import RENDERED
+from greycard.estimators.experts import Shape
 from greycard.estimators.model_file import Model, numbered
-from greycard.estimators.sampling import Sampling
-from greycard.models.dense.network import Dense
+from greycard.models.backbone.network import Backbone
+from greycard.models.experts import ExpertNetworks
 from greycard.models.saving import load_weights, weights_of
-from greycard.training.everyday import Album
+from greycard.training import settings as chosen
 from greycard.training.objectives import ForPhotos, ForSensors
-from greycard.training.optimiser import Schedule, best_device, optimise
+from greycard.training.optimiser import Schedule, adamw_for_pretrained, best_device, muon_and_adam, optimise
+from greycard.training.photos.album import Album
 from greycard.training.samples import Samples
 from greycard.types import Array, Progress, quiet
 
-SHAPES = {
-    SENSOR: Shape(-0.75, near_locus=True),
-    RENDERED: Shape(-1.25, near_locus=False, width=48, responses=32, may_be_right=True),
-}
-"""The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
 STEPS, OWN_STEPS = 4000, 8000
 """Longer training helps on the training cameras, and not on others."""
-RATE = 1.5
-SETTINGS: dict[str, dict[str, Any]] = {
-    SENSOR: {"softness": 0.1, "widening": 0.95, "sampling": asdict(Sampling(views=4))},
-    RENDERED: {"softness": 0.01, "widening": 1.15, "sampling": asdict(Sampling(spread=3, skips_borders=True))},
-}
-"""For sensor data, softness and widening were chosen on the IMX135, with a model that had not seen INTEL-TAU."""
-CAUTION = 0.8
-"""Chosen, with the widening for photos, on the everyday photos' validation split."""
+HISTOGRAM_RATE = 1.5
+BACKBONE_STEPS = 0.5
+"""Of the histogram network's. The backbone starts out knowing much, and soon learns scenes by heart."""
+_SHARED_ROWS = 2
+"""The rows of the `known_` weights that are not for a named camera."""
 
 
-def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) -> Dense:
+def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) -> ExpertNetworks:
     torch.manual_seed(seed)
-    network = Dense(shape, named)
-    if old is not None:
-        weights = weights_of(network)
-        for name in ("known_context", "known_prior"):  # The old model's cameras are not these.
-            weights[name][:2] = old.pop(name)[:2]
-        load_weights(network, weights | old)
-    return network
+    networks = ExpertNetworks(shape, named)
+    if old is None:
+        if networks.backbone:
+            networks.backbone.mobilenet.load_pretrained()
+        return networks
+    weights = weights_of(networks)
+    for name, values in weights.items():
+        start = old[name if name in old else name.partition(".")[2]]  # A lone expert's weights may have no prefix.
+        if ".known_" in name:  # The old model's cameras are not these.
+            values[:_SHARED_ROWS] = start[:_SHARED_ROWS]
+        else:
+            weights[name] = start
+    load_weights(networks, weights)
+    return networks
+
+
+def _stored(networks: ExpertNetworks) -> dict[str, Array]:
+    """The backbone's matrices are most of the file, and lose nothing at half precision."""
+    return {
+        name: values.astype(np.float16) if name.startswith("backbone.") and values.ndim > 1 else values
+        for name, values in weights_of(networks).items()
+    }
 
 
 def train(
@@ -56,35 +66,46 @@ def train(
     init: Model | None = None,
     progress: Progress = quiet,
 ) -> Model:
-    """Member i has the seed `schedule.seed` + i, and a checkpoint of its own."""
+    """Member i has the seed `schedule.seed` + i. Each of its experts has a checkpoint."""
     spaces = [camera.space for camera in cameras]
     # Two data sets that claim one camera could not be told apart later.
     named = [] if portable or method == RENDERED or len(set(spaces)) < len(spaces) else cameras
     count = members or (init.settings["members"] if init and init.method == method else 1)
-    shape = SHAPES[method]
+    shape = chosen.SHAPES[method]
     if init is not None:
-        shape = replace(Shape(**init.settings["shape"]), bluest=shape.bluest, near_locus=shape.near_locus)
-    trained = []
-    checkpoints = [
-        schedule.checkpoint and schedule.checkpoint.with_suffix(f".{member}.checkpoint") for member in range(count)
-    ]
-    for member, checkpoint in enumerate(checkpoints):
+        shape = replace(init.setting("shape", Shape), bluest=shape.bluest, near_locus=shape.near_locus)
+    backbone_steps = max(round(BACKBONE_STEPS * schedule.steps), 1) * shape.has_backbone
+    trained, checkpoints, steps_before = [], [], 0
 
-        def overall(task: str, done: int, total: int, member: int = member) -> None:
-            progress(task, member * total + done, count * total)
+    def overall(task: str, done: int, total: int) -> None:
+        progress(task, steps_before + done, count * (schedule.steps + backbone_steps))
 
-        own = replace(schedule, seed=schedule.seed + member, rate=RATE * schedule.rate, checkpoint=checkpoint)
-        network = _start(shape, len(named), own.seed, init.members[member % len(init.members)] if init else None)
-        objective = ForSensors(network, cameras, len(named)) if method == SENSOR else ForPhotos(network, cameras, album)
-        optimise(objective.to(best_device()), objective, own, overall)
-        trained.append(weights_of(network))
+    for member in range(count):
+        seed, old = schedule.seed + member, init.members[member % len(init.members)] if init else None
+        networks = _start(shape, len(named), seed, old)
+        for index, expert in enumerate(networks.experts):
+            checkpoints.append(schedule.checkpoint and schedule.checkpoint.with_suffix(f".{member}-{index}.checkpoint"))
+            its_own = replace(schedule, seed=seed, checkpoint=checkpoints[-1])
+            if isinstance(expert, Backbone):
+                its_own, optimisers = replace(its_own, steps=backbone_steps), adamw_for_pretrained
+            else:
+                its_own, optimisers = replace(its_own, rate=HISTOGRAM_RATE * schedule.rate), muon_and_adam
+            objective = (
+                ForSensors(expert, shape.grid, cameras, len(named))
+                if method == SENSOR
+                else ForPhotos(expert, shape.grid, cameras, album)
+            )
+            optimise(objective.to(best_device()), objective, its_own, overall, optimisers)
+            steps_before += its_own.steps
+        trained.append(_stored(networks))
+    graph = networks.graph()
     for checkpoint in filter(None, checkpoints):
         checkpoint.unlink(missing_ok=True)
-    own_cameras = {
+    settings = chosen.settings_for(method, shape) | {
         "cameras": [camera.space for camera in named],
         "daylights": [camera.daylight.tolist() for camera in named],
+        "members": count,
+        "steps": schedule.steps,
+        "shape": asdict(shape),
     }
-    settings = SETTINGS[method] | own_cameras | {"members": count, "steps": schedule.steps, "shape": asdict(shape)}
-    if shape.may_be_right:
-        settings["caution"] = CAUTION
-    return Model(method, numbered(trained), settings, graph=network.graph())
+    return Model(method, numbered(trained), settings, graph=graph)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from greycard.errors import ModelError
+from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import Model
 from greycard.models.saving import load_weights, weights_of
 from greycard.types import Progress, quiet
@@ -19,6 +20,7 @@ Loss = Callable[[np.random.Generator, float], Tensor]
 """One batch's loss, from that step's random numbers and the share of training done."""
 CHECKPOINT_EVERY = 250
 _MUON_RATE, _ADAM_RATE, _DECAY = 5e-3, 4e-3, 0.1
+_PRETRAINED_RATE, _HEAD_RATE = 2.5e-4, 1.5e-3
 _NARROWEST_MATRIX = 8
 """Muon gains nothing on a matrix with fewer rows or columns than this."""
 _WARM_UP_STEPS, _COOLING_SHARE = 50, 0.7
@@ -66,7 +68,7 @@ def _keep_freed_memory() -> None:
         mallopt(mmap_max, 0)
 
 
-def _optimisers(module: nn.Module) -> list[torch.optim.Optimizer]:
+def muon_and_adam(module: nn.Module) -> list[torch.optim.Optimizer]:
     """Muon for the layers' matrices, which reaches Adam's error in under half the steps; Adam for the rest."""
     matrices: list[Tensor] = []
     rest: list[Tensor] = []
@@ -76,6 +78,16 @@ def _optimisers(module: nn.Module) -> list[torch.optim.Optimizer]:
     return [
         torch.optim.Muon(matrices, _MUON_RATE, weight_decay=_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.Adam(rest, _ADAM_RATE, betas=(0.9, 0.98), fused=True),
+    ]
+
+
+def adamw_for_pretrained(module: nn.Module) -> list[torch.optim.Optimizer]:
+    """The pretrained layers move slowly, so that they keep what they know."""
+    pretrained = [values for name, values in module.named_parameters() if "mobilenet." in name]
+    fresh = [values for name, values in module.named_parameters() if "mobilenet." not in name]
+    return [
+        torch.optim.AdamW(group, rate, betas=(0.9, 0.98), weight_decay=_DECAY / 2, fused=True)
+        for group, rate in ((pretrained, _PRETRAINED_RATE), (fresh, _HEAD_RATE))
     ]
 
 
@@ -93,7 +105,7 @@ def _resume(module: nn.Module, optimisers: list[torch.optim.Optimizer], schedule
     """The steps that are done already."""
     if schedule.checkpoint is None or not schedule.checkpoint.exists():
         return 0
-    saved = Model.load(schedule.checkpoint)
+    saved = load_model(schedule.checkpoint)
     if saved.settings.get("identity") != schedule.identity or not any(n.startswith("state.") for n in saved.weights):
         raise ModelError(f"{schedule.checkpoint} is from a run with other data or settings; delete it to start afresh")
     load_weights(module, saved.members[0])
@@ -107,10 +119,16 @@ def _resume(module: nn.Module, optimisers: list[torch.optim.Optimizer], schedule
     return int(saved.settings["step"])
 
 
-def optimise(module: nn.Module, loss: Loss, schedule: Schedule, progress: Progress = quiet) -> None:
+def optimise(
+    module: nn.Module,
+    loss: Loss,
+    schedule: Schedule,
+    progress: Progress = quiet,
+    optimisers_for: Callable[[nn.Module], list[torch.optim.Optimizer]] = muon_and_adam,
+) -> None:
     """Train `module` in place. Each step draws from its own seed, so a resumed run ends where an unbroken one would."""
     _keep_freed_memory()
-    optimisers = _optimisers(module.train())
+    optimisers = optimisers_for(module.train())
     for step in range(_resume(module, optimisers, schedule) + 1, schedule.steps + 1):
         rng = np.random.default_rng([schedule.seed, step])
         torch.manual_seed(int(rng.integers(2**31)))

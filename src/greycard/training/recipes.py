@@ -1,51 +1,29 @@
 """Training any method from data sets or tables: the one entry that the commands and protocols use."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from greycard.datasets.dataset import Dataset
+from greycard.datasets.good_photos import GoodPhotos
+from greycard.datasets.inputs import TEST, InputsTable
 from greycard.errors import InputError, ModelError
 from greycard.estimators import cocoa, multi_hypothesis, registry
-from greycard.estimators.dense import RENDERED, SENSOR
+from greycard.estimators.dense import SENSOR
+from greycard.estimators.dense_rendered import RENDERED
 from greycard.estimators.model_file import Model
-from greycard.files.table.dataset import Dataset
-from greycard.files.table.good_photos import GoodPhotos
-from greycard.files.table.inputs import TEST, InputsTable
 from greycard.training import dense as dense_training
 from greycard.training import multi_hypothesis as hypothesis_training
 from greycard.training.cocoa_model import train_cocoa
-from greycard.training.everyday import album_of
 from greycard.training.optimiser import Schedule
+from greycard.training.options import Data, Options
+from greycard.training.photos.album import album_of
 from greycard.training.samples import sampled
 from greycard.types import Progress, quiet
 
-Data = Dataset | InputsTable | GoodPhotos
 FINE_TUNING_RATE = 0.3
-
-
-@dataclass(frozen=True)
-class Options:
-    """`portable` keeps nothing that is particular to the training cameras, as the shipped models do."""
-
-    method: str = SENSOR
-    seed: int = 0
-    steps: int | None = None
-    members: int | None = None
-    init: Model | None = None
-    inputs: tuple[str, ...] = ()
-    candidates: str = "k-means"
-    portable: bool = False
-    select: int | None = None
-
-    def identity(self, data: Sequence[Data]) -> str:
-        """Equal for two runs exactly when they would train the same model."""
-        digest = hashlib.sha256(repr(replace(self, init=None)).encode())
-        for values in [*(part.fingerprints() for part in data), *(self.init.weights.values() if self.init else ())]:
-            digest.update(values.tobytes())
-        return digest.hexdigest()
 
 
 def _train_on_images(data: Sequence[Data], options: Options, checkpoint: Path | None, progress: Progress) -> Model:

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from greycard.colour.angles import to_chroma
+from greycard.datasets.dataset import Dataset
 from greycard.errors import InputError
 from greycard.estimators.base import require_sensor_data
-from greycard.estimators.common_space import daylight_of_labels, known_frame
+from greycard.estimators.common_space import daylight_of_labels, known_daylight
 from greycard.estimators.sampling import SIDE, sample
-from greycard.files.table.dataset import Dataset
 from greycard.types import Array, Progress, quiet
 
 
@@ -35,8 +35,8 @@ class Samples:
 
 
 def daylight_of(dataset: Dataset) -> Array:
-    frame = known_frame(dataset.image(0))
-    return daylight_of_labels(dataset.lights, frame and frame.daylight)
+    guess = known_daylight(dataset.image(0))
+    return daylight_of_labels(dataset.lights, guess and guess.daylight)
 
 
 def sampled(datasets: Sequence[Dataset], progress: Progress = quiet) -> list[Samples]:

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from greycard.colour.angles import from_chroma, recovery_error, to_chroma
+from greycard.core.image import Image
+from greycard.datasets.inputs import VALIDATION, InputsTable
 from greycard.errors import InputError, ModelError
 from greycard.estimators import baselines, cocoa, grey_edge, registry
-from greycard.files.table.inputs import VALIDATION, InputsTable
-from greycard.image import Image
 from greycard.types import Array, Progress, quiet
 
 POOL = (

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +10,18 @@ import av
 import numpy as np
 
 from greycard.colour import spaces
+from greycard.core.image import check_size
+from greycard.core.ycbcr import BT601, BT709, BT2020, Coding, Plane, YCbCr
 from greycard.errors import InputError
 from greycard.files.clip import boxes, log_tags, mp4
 from greycard.files.clip.codecs import Form
-from greycard.image import check_size
 from greycard.types import Array
 
 _FULL_RANGE, _UNSPECIFIED = 2, 2
 COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 _LIBVPX = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
-_LUMA = {
-    1: (0.2126, 0.0722),
-    4: (0.30, 0.11),
-    5: (0.299, 0.114),
-    6: (0.299, 0.114),
-    7: (0.212, 0.087),
-    9: (0.2627, 0.0593),
-}
+_LUMA_SHARES = {1: BT709, 4: (0.30, 0.11), 5: BT601, 6: BT601, 7: (0.212, 0.087), 9: BT2020}
+"""Of red and of blue, by the matrix's code point."""
 
 
 @contextmanager
@@ -152,42 +146,19 @@ def _rows(plane: Any, dtype: Any) -> Array:
     return np.frombuffer(plane, dtype).reshape(plane.height, -1)
 
 
-@dataclass(frozen=True, eq=False)
-class Yuv:
-    """A planar YCbCr frame, rows padded. `coding` is Kr, Kb, luma black and span, chroma zero and span, top."""
-
-    planes: tuple[Array, ...]
-    width: int
-    factors: tuple[int, int]
-    coding: Array
-
-    @classmethod
-    def of(cls, frame: Any) -> "Yuv | None":
-        if not _is_planar_yuv(frame.format):
-            return None
-        bits, space = frame.format.components[0].bits, int(frame.colorspace)
-        if space == _UNSPECIFIED:
-            space = 1 if frame.height > 576 else 6
-        if space not in _LUMA:
-            raise InputError(f"its YCbCr matrix (code {space}) is not supported")
-        top, step = 2**bits - 1, 2 ** (bits - 8)
-        full = int(frame.color_range) == _FULL_RANGE or frame.format.name.startswith("yuvj")
-        levels = (0, top, 128 * step, top) if full else (16 * step, 219 * step, 128 * step, 224 * step)
-        dtype = np.uint8 if bits == 8 else np.uint16
-        planes = tuple(_rows(plane, dtype) for plane in frame.planes)
-        factors = 64 // frame.format.chroma_height(64), 64 // frame.format.chroma_width(64)
-        return cls(planes, frame.width, factors, np.array([*_LUMA[space], *levels, top], np.float32))
-
-    def rgb_at(self, rows: Array, columns: Array) -> Array:
-        """The encoded RGB, from 0 to 1, where these rows and columns cross."""
-        kr, kb, black, span, zero, chroma_span, _ = self.coding
-        luma = (self.planes[0][rows].take(columns, 1) - black) / span
-        cb, cr = (
-            (p[rows // self.factors[0]].take(columns // self.factors[1], 1) - zero) / chroma_span
-            for p in self.planes[1:3]
-        )
-        red, blue = 2 * (1 - kr) * cr, 2 * (1 - kb) * cb
-        return np.stack([luma + red, luma - (kr * red + kb * blue) / (1 - kr - kb), luma + blue], -1).clip(0, 1)
+def planes_of(frame: Any) -> YCbCr | None:
+    """Views of a planar YCbCr frame's samples. None for any other frame."""
+    if not _is_planar_yuv(frame.format):
+        return None
+    bits, space = frame.format.components[0].bits, int(frame.colorspace)
+    if space == _UNSPECIFIED:
+        space = 1 if frame.height > 576 else 6
+    if space not in _LUMA_SHARES:
+        raise InputError(f"its YCbCr matrix (code {space}) is not supported")
+    is_full = int(frame.color_range) == _FULL_RANGE or frame.format.name.startswith("yuvj")
+    luma, cb, cr = (Plane(_rows(plane, np.uint8 if bits == 8 else np.uint16)) for plane in frame.planes[:3])
+    subsampling = 64 // frame.format.chroma_height(64), 64 // frame.format.chroma_width(64)
+    return YCbCr((luma, cb, cr), frame.width, subsampling, Coding.of(_LUMA_SHARES[space], bits, full_range=is_full))
 
 
 def rgb_format(frame: Any) -> str:

@@ -11,10 +11,10 @@ import av
 from greycard.colour.spaces import Encoding
 from greycard.errors import OutputError
 from greycard.files.clip import log_tags
-from greycard.files.clip.cargo import Cargo
 from greycard.files.clip.codecs import Form, choose, encoder_options
 from greycard.files.clip.reader import COLOUR_TAGS
-from greycard.files.output import atomic
+from greycard.files.clip.stream_copier import StreamCopier
+from greycard.storage.output import atomic
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".avi": "avi"}
 CRF = 18
@@ -60,7 +60,7 @@ class ClipWriter:
         if matrix := first.side_data.get("DISPLAYMATRIX"):
             stream.set_display_matrix(memoryview(bytes(matrix)).cast("i").tolist())
         self._durations: dict[int, int] = {}
-        self.cargo = Cargo(container, stream, source, first) if source else None
+        self.stream_copier = StreamCopier(container, stream, source, first) if source else None
         before, after = Form.of(first.format), Form.of(av.VideoFormat(pixel_format))
         losses = {
             "transparency": before.alpha and not after.alpha,
@@ -71,7 +71,7 @@ class ClipWriter:
 
     @property
     def dropped(self) -> list[str]:
-        return self._losses + (self.cargo.dropped if self.cargo else [])
+        return self._losses + (self.stream_copier.dropped if self.stream_copier else [])
 
     def name_encoding(self, encoding: Encoding | None) -> None:
         """Say which log encoding the frames have, if any, so that the clip is read rightly next time."""
@@ -82,8 +82,8 @@ class ClipWriter:
         """None ends the stream. Encoders forget how long each frame lasts, and the last one's sets the duration."""
         if frame is not None:
             self._durations[frame.pts] = frame.duration
-            if self.cargo:
-                self.cargo.inspect(frame)
+            if self.stream_copier:
+                self.stream_copier.inspect(frame)
             coding = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"} if self._from_rgb else {}
             frame = frame.reformat(format=self._stream.pix_fmt, **coding)
             frame.pict_type = av.video.frame.PictureType.NONE
@@ -105,5 +105,5 @@ def writing(output: Output, first: Any, source: Any, rate: Fraction) -> Iterator
                 writer.write(None)
         except (av.FFmpegError, OutputError) as error:
             raise OutputError(f"cannot write {output.path}: {getattr(error, 'strerror', error)}") from None
-        if writer.cargo:
-            writer.cargo.finish(draft)
+        if writer.stream_copier:
+            writer.stream_copier.finish(draft)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from greycard.core.image import check_size
 from greycard.errors import InputError, OutputError, require
 from greycard.files.photo.boxes import damaged
 from greycard.files.photo.heic_items import AUXILIARY_OF, MADE_OF, PREMULTIPLIED_BY, Container, Item, Reference
 from greycard.files.photo.heic_parser import parse
-from greycard.image import check_size
 from greycard.types import Array
 
 QUALITY = 70

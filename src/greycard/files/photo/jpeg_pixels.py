@@ -4,9 +4,9 @@ import re
 
 import pyvips
 
+from greycard.core.image import check_size
 from greycard.errors import InputError
 from greycard.files.photo.jpeg_segments import APP0, SCAN, START, Segment, frame, segments
-from greycard.image import check_size
 from greycard.types import Array
 
 _SEQUENTIAL = (0xC0, 0xC1)

@@ -5,13 +5,13 @@ from typing import Any
 
 import pyvips
 
+from greycard.core.image import check_size
 from greycard.errors import InputError
 from greycard.files import exif
 from greycard.files.formats import photo_format
 from greycard.files.photo import iptc, jpeg, jpeg_pixels, png, webp
 from greycard.files.photo.contents import SIGNATURE, Photo
 from greycard.files.photo.heic import heic_views, read_heic
-from greycard.image import check_size
 from greycard.types import Array
 
 pyvips.cache_set_max(0)

@@ -10,9 +10,9 @@ import pyvips
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from greycard.core.image import check_size
 from greycard.errors import InputError
 from greycard.files.photo import jpeg_pixels
-from greycard.image import check_size
 from greycard.types import Array
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())

@@ -7,11 +7,11 @@ from typing import Any
 
 import rawpy
 
-from greycard.capture import BalanceMode, Capture
+from greycard.core.capture import BalanceMode, Capture
 from greycard.files import exif
+from greycard.files import exif_fields as fields
 from greycard.files.capture_tags import capture_of
 from greycard.files.raw import ciff
-from greycard.files.raw import exif_fields as fields
 
 _LIBRAW: Any = rawpy
 _CANON_SETTINGS, _CANON_LENS_MODEL, _NIKON_LENS_RANGE = 1, 0x95, 0x84

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from greycard.files import exif
-from greycard.files.raw import exif_fields as fields
+from greycard.files import exif_fields as fields
 
 _MAKE_AND_MODEL, _OWNER, _FOCAL_LENGTH, _SHOT, _SETTINGS, _TIME = 0x080A, 0x0810, 0x1029, 0x102A, 0x102D, 0x180E
 _IN_ENTRY, _TYPE_BITS, _HEAP_TYPES = 0x4000, 0x3800, (0x2800, 0x3000)

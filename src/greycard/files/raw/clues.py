@@ -3,7 +3,7 @@
 import numpy as np
 
 from greycard.colour.angles import to_chroma
-from greycard.image import CLIPPED
+from greycard.core.levels import CLIPPED
 from greycard.types import Array
 
 _LOWEST_CLIP = 0.5

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from greycard.core.image import check_size
 from greycard.errors import InputError
 from greycard.files import exif
 from greycard.files.raw import dng_colour, opcodes
 from greycard.files.raw.directories import Directory
 from greycard.files.sidecar import xmp
-from greycard.image import check_size
 from greycard.types import RGB, Array
 
 _KIND, _WIDTH, _HEIGHT, _XMP = 254, 256, 257, 700

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import rawpy
 
+from greycard.core.image import check_size
 from greycard.errors import InputError
 from greycard.files.raw.directories import COMPRESSION, Directory
-from greycard.image import check_size
 from greycard.types import Array
 
 _LIBRAW: Any = rawpy

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from greycard.files import descriptions, exif
+from greycard.files import exif_fields as fields
 from greycard.files.formats import read_file
 from greycard.files.photo import iptc
 from greycard.files.raw import camera_tags
-from greycard.files.raw import exif_fields as fields
 
 _XMP = 700
 _PACKET_START, _PACKET_END = b"<x:xmpmeta", b"</x:xmpmeta>"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from greycard.core.levels import CLIPPED
 from greycard.errors import InputError
-from greycard.image import CLIPPED
 from greycard.types import Array
 
 _VIGNETTE, _TABLE, _POLYNOMIAL, _GAIN_MAP = 3, 7, 8, 9

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from greycard.camera import Camera
+from greycard.core.camera import Camera
+from greycard.core.levels import check_white_above_black
 from greycard.errors import InputError
 from greycard.files.raw import opcodes
 from greycard.files.raw.directories import COMPRESSION
@@ -90,8 +91,7 @@ def _levels(dng: Dng, given: Camera, shape: tuple[int, ...], plane: int, planes:
     usual_white = 1 if _is_float(dng) else 2 ** np.clip(dng.main.number(_BITS), 1, 32) - 1
     white = dng.main.shaped(_WHITE, np.full(planes, dng.main.number(_WHITE, usual_white)))[plane]
     white = float(white if given.white_level is None else np.min(given.white_level))
-    if white <= black.max():
-        raise InputError(f"the white level ({white:g}) must be above the black ({black.max():g})")
+    check_white_above_black(white, black.max())
     return black, white
 
 

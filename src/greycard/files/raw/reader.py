@@ -3,16 +3,18 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from greycard.camera import Camera
+from greycard.core.camera import Camera
+from greycard.core.image import Image, is_near_neutral, is_plausible
+from greycard.core.levels import CLIPPED, check_white_above_black
+from greycard.core.mosaic import STILL_VIEWS, Bayer, Cells
 from greycard.errors import InputError
 from greycard.files import exif
 from greycard.files.identity import some_rows
 from greycard.files.raw import camera_tags, clues, directories, dng_colour, libraw, opcodes
-from greycard.image import CLIPPED, Image, is_near_neutral, is_plausible
 from greycard.types import Array
 
 if TYPE_CHECKING:
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
 
 _DNG_VERSION = 50706
 _CLUE_SIDE = 128
-_VIEWS = 4
 _CHANNELS = np.array([0, 1, 2, 1])  # LibRaw counts the second green as a fourth colour.
 _BALANCE_MERGED_EXPOSURES = (b"NIKON", b"PENTAX", b"RICOH")  # Canon does too, but then reports equal gains.
 _DEMOSAIC_REACH = 4
@@ -30,15 +31,6 @@ _NO_MATRIX = (
     "no colour matrix is known for this camera, so its colours are a guess; "
     "give one with --camera, or convert the file to DNG"
 )
-
-
-class Mosaic(NamedTuple):
-    """A Bayer sensor's stored values. `black` is for each site of an RGGB cell, and `span` runs from there to white."""
-
-    values: Array
-    first_red: tuple[int, int]
-    black: Array
-    span: float
 
 
 class Raw:
@@ -110,8 +102,7 @@ class Raw:
             self.black = np.broadcast_to(np.float32(given.black_level), 3)[_CHANNELS]
         if given.white_level is not None:
             self.white = float(np.min(given.white_level))
-        if self.white <= self.black.max():
-            raise InputError(f"the white level ({self.white:g}) must be above the black ({self.black.max():g})")
+        check_white_above_black(self.white, self.black)
 
     def _own_camera(self) -> Camera:
         make, model = (exif.find(self.tags, tag).decode(errors="replace") for tag in (exif.MAKE, exif.MODEL))
@@ -144,7 +135,7 @@ class Raw:
 
     def _read_clues(self, *, find_white: bool) -> None:
         """Put right the three things that tags misstate: the white level, UniWB, and data that is stored balanced."""
-        cells = self._sampled(_CLUE_SIDE).reshape(3, -1).T
+        cells = self._sampled(_CLUE_SIDE).reshape(-1, 3)
         if find_white and (level := clues.early_clip(cells)):
             self.white = float(self.black.max() + level * (self.white - self.black.max()))
             cells = cells / level
@@ -183,6 +174,9 @@ class Raw:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         del self._visible  # It is a view of the memory that closing frees.
         self._raw.close()
 
@@ -206,40 +200,24 @@ class Raw:
         return self.upright(self._visible[self._crop]).shape[:2]
 
     def _sampled(self, longest: int) -> Array:
-        """3 x H x W, each pixel being one repeat of the filter pattern. A channel is 1 if any of its sites clipped."""
-        values = self._visible[self._crop]
-        period = len(self._pattern)
-        cells = np.array(values.shape[:2]) // period
-        if not cells.all():
-            raise InputError("the raw picture is smaller than its colour filter pattern")
-        counts = np.maximum(np.round(cells * min(longest / cells.max(), 1)), 1)
-        rows, columns = (
-            ((np.arange(count) + 0.5) * total / count).astype(np.intp) * period
-            for count, total in zip(counts, cells, strict=True)
-        )
+        """H x W x 3 as the sensor lies, each pixel being one repeat of the filter pattern."""
+        colours = np.arange(3).reshape(1, 1, 3)
         if self.is_mosaic:
-            pattern = np.roll(self._pattern, [-part.start for part in self._crop], (0, 1))
-            lines = [values[rows + y] for y in range(period)]
-            sites = [(colour, lines[y].take(columns + x, 1)) for (y, x), colour in np.ndenumerate(pattern)]
-        else:
-            sites = [(colour, values[rows].take(columns, 1)[..., colour]) for colour in range(3)]
-        planes = np.zeros((3, len(rows), len(columns)), np.float32)
-        for channel, plane in enumerate(planes):
-            own = [(colour, site) for colour, site in sites if _CHANNELS[colour] == channel]
-            scaled = np.array([(site - self.black[c]) / np.float32(self.white - self.black[c]) for c, site in own])
-            plane[...] = np.where(scaled.max(0) >= CLIPPED, 1, scaled.mean(0) * float(self._stored_balance[channel]))
-        return planes
+            colours = np.roll(self._pattern, [-part.start for part in self._crop], (0, 1))
+        levels = self.black[colours], np.full(colours.shape, self.white)
+        cells = Cells(self._visible[self._crop], _CHANNELS[colours], *levels, tuple(self._stored_balance.tolist()))
+        return cells.picture(longest).whole()
 
     def preview(self, longest: int) -> Image:
         """The upright picture in the bare sensor's RGB, at most `longest` pixels a side, without demosaicing."""
-        pixels = self.upright(np.moveaxis(self._sampled(longest), 0, -1))
+        pixels = self.upright(self._sampled(longest))
         return Image(
             pixels,
             camera=self.camera,
             white_level=1,
             as_shot=self.as_shot,
             least_lift=self.least_lift,
-            views=_VIEWS,
+            views=STILL_VIEWS,
             capture=self.capture,
         )
 
@@ -262,7 +240,7 @@ class Raw:
         """What white becomes in its dimmest channel, when no gain is below 1. Less than 1 for data stored balanced."""
         return float((self._stored_balance * gains / gains.min()).min())
 
-    def plain_mosaic(self) -> Mosaic | None:
+    def plain_mosaic(self) -> Bayer | None:
         """None for a picture that only LibRaw can demosaic."""
         is_plain = self.dng is None and exif.find(self.tags, exif.MAKE).upper().startswith(_PLAIN_SENSORS)
         if not is_plain or self._pattern.shape != (2, 2) or self._pixel_aspect != 1 or self._stored_balance.min() < 1:
@@ -272,7 +250,7 @@ class Raw:
         if _CHANNELS[cell].tolist() != [0, 1, 1, 2]:
             return None
         span = self.developed_white * (self.white - float(self.black.max()))
-        return Mosaic(self._visible, (top, left), self.black[cell], span)
+        return Bayer(self._visible, (top, left), self.black[cell], span)
 
     def _pad_crop(self) -> None:
         """Repeat the picture's edges over what lies outside its crop, which demosaicing would smear inwards."""

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from greycard.core.image import Image
+from greycard.core.light import Estimate, at_temperature
 from greycard.errors import InputError
 from greycard.files.sidecar import xmp
-from greycard.image import Image
-from greycard.light import Estimate
+from greycard.types import Array
 
 _MODE, _KELVIN, _TINT = (xmp.Field("crs", xmp.CRS, name) for name in ("WhiteBalance", "Temperature", "Tint"))
 _LEFT = xmp.Field("greycard", xmp.GREYCARD, "Balance")
@@ -35,6 +38,11 @@ class Adobe:
             return True  # A preset, such as Cloudy.
         left = _numbers(*found.get(_LEFT, "").split())
         return bool(kelvin or tint) and not (left and left == _numbers(kelvin, tint or "0"))
+
+    def light(self, existing: bytes, image: Image) -> Array | None:
+        found = xmp.read(existing, [_KELVIN, _TINT])
+        numbers = _numbers(found.get(_KELVIN, ""), found.get(_TINT) or "0")
+        return None if numbers is None else np.array(at_temperature(numbers[0], numbers[1], image).illuminant)
 
     def with_balance(self, existing: bytes, light: Estimate, image: Image) -> bytes:
         if light.temperature is None or light.tint is None:

@@ -9,11 +9,11 @@ import numpy as np
 from greycard.colour.adaptation import adaptation
 from greycard.colour.angles import recovery_error
 from greycard.colour.temperature import D50, D65
+from greycard.core.image import Image
+from greycard.core.light import Estimate, as_light
 from greycard.errors import InputError
 from greycard.files.sidecar import xmp
 from greycard.files.sidecar.darktable_history import History, Step
-from greycard.image import Image
-from greycard.light import Estimate
 from greycard.types import Array
 
 _BALANCE, _CALIBRATION = "temperature", "channelmixerrgb"
@@ -105,6 +105,21 @@ class Darktable:
         if adapting and image.camera.xyz_to_camera is not None:  # Colour calibration starts from a balance for D65.
             defaults.append(image.camera.matrix_at(_D65_KELVIN) @ D65)
         return not any(_removes(balance, light) for light in defaults)
+
+    def light(self, existing: bytes, image: Image) -> Array | None:
+        """The white balance module's light, times any that colour calibration removes after it."""
+        history = History(existing)
+        balances = [step for step in history.in_effect(_BALANCE) if step.enabled]
+        if not balances or not all(0 < gain < np.inf for gain in _gains(balances[0])):
+            return None
+        light = 1 / np.array(_gains(balances[0]))
+        for step in filter(_adapts, history.in_effect(_CALIBRATION)):
+            _, _, x, y, _ = _read(_CALIBRATION_LIGHT, step, _LIGHT_OFFSET)
+            if image.camera.xyz_to_camera is None or not (x > 0 and y > 0 and x + y < 1):
+                return None
+            to_camera = image.camera.matrix_at(_D65_KELVIN)
+            light = light * (to_camera @ adaptation(D50, D65) @ (x, y, 1 - x - y)) / (to_camera @ D65)
+        return np.array(as_light(light))
 
     def with_balance(self, existing: bytes, light: Estimate, image: Image) -> bytes:
         gains = _GAINS.pack(*light.gains)

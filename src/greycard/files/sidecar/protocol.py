@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Protocol
 
-from greycard.image import Image
-from greycard.light import Estimate
+from greycard.core.image import Image
+from greycard.core.light import Estimate
+from greycard.types import Array
 
 
 class Sidecar(Protocol):
@@ -15,6 +16,9 @@ class Sidecar(Protocol):
 
     def holds_users_balance(self, existing: bytes, image: Image) -> bool:
         """False when the balance is absent, as shot, automatic, or still as greycard left it."""
+
+    def light(self, existing: bytes, image: Image) -> Array | None:
+        """The light that a user's balance removes, in the camera's RGB. None if the sidecar does not tell."""
 
     def with_balance(self, existing: bytes, light: Estimate, image: Image) -> bytes:
         """The sidecar with this balance, and every other edit as it was."""

@@ -1,14 +1,15 @@
 """RawTherapee's white balance: a temperature, a green factor and a blue/red equaliser, on scales of its own."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from greycard.colour.spaces import SRGB
+from greycard.core.image import Image
+from greycard.core.light import Estimate, as_light
 from greycard.errors import InputError
 from greycard.files.sidecar import ini
-from greycard.image import Image
-from greycard.light import Estimate
 from greycard.types import Array
 
 _SECTION = "White Balance"
@@ -80,6 +81,15 @@ def _settings(light: Array, srgb_to_camera: Array) -> tuple[int, int, int]:
     return int(best[0]), int(best[1]), int(best[2])
 
 
+def _steps(found: Mapping[str, str]) -> Array | None:
+    """Temperature, green and the equaliser, in sliders' steps."""
+    try:
+        numbers = float(found["Temperature"]), float(found["Green"]) * _STEPS, float(found.get("Equal", 1)) * _STEPS
+        return np.array(list(map(round, numbers)), float)
+    except (KeyError, ValueError, OverflowError):
+        return None
+
+
 class RawTherapee:
     def path_for(self, raw: Path) -> Path:
         return raw.with_name(f"{raw.name}.pp3")
@@ -90,14 +100,15 @@ class RawTherapee:
             return True
         if found.get("Setting", "Camera") in _UNCHOSEN:
             return False
-        try:
-            numbers = [float(found[key]) for key in ("Temperature", "Green", "Equal")]
-            steps = np.array(
-                [round(number * scale) for number, scale in zip(numbers, (1, _STEPS, _STEPS), strict=True)]
-            )
-        except (KeyError, ValueError, OverflowError):
-            return True
-        return found["Setting"] != "Custom" or not _is_signed(*steps)
+        steps = _steps(found)
+        return steps is None or found["Setting"] != "Custom" or not _is_signed(*steps)
+
+    def light(self, existing: bytes, image: Image) -> Array | None:
+        found = ini.read(existing, _SECTION)
+        steps = _steps(found)
+        if found.get("Enabled") == "false" or steps is None or steps.min() <= 0 or image.camera.xyz_to_camera is None:
+            return None
+        return np.array(as_light(image.camera.matrix_at(_D65_KELVIN) @ SRGB.to_xyz @ _light_of(*steps[:, None])[0]))
 
     def with_balance(self, existing: bytes, light: Estimate, image: Image) -> bytes:
         if image.camera.xyz_to_camera is None:

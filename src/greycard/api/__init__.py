@@ -1,0 +1,1 @@
+"""The signatures that users call, and the checks on their arguments."""

@@ -1,0 +1,142 @@
+"""The functions that researchers call."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from greycard.api.options import warn
+from greycard.balance.checks import dataset_notices
+from greycard.colour.angles import recovery_error
+from greycard.core.camera import Camera
+from greycard.core.light import Estimate
+from greycard.datasets.dataset import read_datasets
+from greycard.datasets.inputs import read_inputs_table
+from greycard.errors import InputError, ModelError
+from greycard.estimators import cocoa
+from greycard.estimators.migration import load_model
+from greycard.evaluation import comparison
+from greycard.evaluation.contest import contest_of, methods_named
+from greycard.evaluation.functions import Function, as_numbers
+from greycard.evaluation.protocols import Data
+from greycard.pictures.read_options import ReadOptions
+from greycard.types import Array, FilePath
+
+
+def _lights(name: str, given: ArrayLike | Estimate | Sequence[Estimate]) -> Array:
+    try:
+        lights = np.array([as_numbers(own) for own in given]) if isinstance(given, list | tuple) else as_numbers(given)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a light's r, g, b, or an array of lights; got {given!r:.60}") from None
+    if lights.shape[-1:] != (3,):
+        raise InputError(f"{name} must have r, g, b along its last axis; its shape is {lights.shape}")
+    if not (np.isfinite(lights).all() and lights.any(-1).all()):
+        raise InputError(f"{name} must be finite, and not zero in all of r, g and b")
+    return np.asarray(lights / abs(lights).max(-1, keepdims=True))
+
+
+def angular_error(
+    found: ArrayLike | Estimate | Sequence[Estimate], truth: ArrayLike | Estimate | Sequence[Estimate]
+) -> Any:
+    """The angle in degrees between two lights at any scale: a float, or for arrays of lights an array.
+
+    >>> round(angular_error((0.5, 1, 0.6), (0.7, 1, 0.6)), 3)
+    7.767
+    """
+    ours, theirs = _lights("found", found), _lights("truth", truth)
+    try:
+        degrees = recovery_error(ours, theirs)
+    except ValueError:
+        raise InputError(f"lights of shapes {ours.shape} and {theirs.shape} do not pair up") from None
+    return degrees if degrees.ndim else float(degrees)
+
+
+def _read(data: FilePath | Sequence[FilePath], read_options: ReadOptions) -> list[Data]:
+    given = data if isinstance(data, list | tuple) else [data]
+    paths = [Path(path) for path in given if isinstance(path, str | PathLike)]
+    if not paths or len(paths) < len(given):
+        raise InputError(f"data must be the path of a data set or a table, or a list of them; got {data!r:.60}")
+    datasets = read_datasets([path for path in paths if not path.is_file()], read_options)
+    for dataset in datasets:
+        warn(dataset_notices(dataset), stacklevel=3)
+    return [*datasets, *(read_inputs_table(path) for path in paths if path.is_file())]
+
+
+@overload
+def evaluate(
+    data: FilePath | Sequence[FilePath],
+    method: str | Function = ...,
+    *,
+    camera: Camera | None = ...,
+    encoding: str | None = ...,
+    black_level: ArrayLike | None = ...,
+    white_level: ArrayLike | None = ...,
+) -> dict[str, Any]: ...
+
+
+@overload
+def evaluate(
+    data: FilePath | Sequence[FilePath],
+    method: list[Any] | tuple[str | Function, ...],
+    *,
+    camera: Camera | None = ...,
+    encoding: str | None = ...,
+    black_level: ArrayLike | None = ...,
+    white_level: ArrayLike | None = ...,
+) -> list[dict[str, Any]]: ...
+
+
+def evaluate(
+    data: FilePath | Sequence[FilePath],
+    method: str | Function | list[Any] | tuple[str | Function, ...] = "auto",
+    *,
+    camera: Camera | None = None,
+    encoding: str | None = None,
+    black_level: ArrayLike | None = None,
+    white_level: ArrayLike | None = None,
+) -> dict[str, Any] | list[dict[str, Any]]:
+    """Score a method on data sets or tables of estimates: `count`, `mean` and the other statistics, in degrees.
+
+    `method` is a method's name, a table's column, or a function that returns the light of one H x W x 3 float32 array:
+    linear, with black at 0, white at 1, and masked pixels 0. A list of methods gives a list of results, in which each
+    after the first has its `difference` from the first, with `difference_interval` and `wilcoxon_p`.
+
+    >>> scores = evaluate(labelled_folder, "grey-world")
+    >>> scores["count"], scores["mean"] < 10
+    (6, True)
+    """
+    given = list(method) if isinstance(method, list | tuple) else [method]
+    if not given:
+        raise ModelError("the list of methods is empty")
+    if camera is not None and not isinstance(camera, Camera):
+        raise InputError(f"camera must be a greycard.Camera, such as Camera.load(path); got {camera!r}")
+    parts = _read(data, ReadOptions(camera, encoding, black_level, white_level))
+    contest = contest_of(methods_named(given, parts), parts)
+    runs = {name: [comparison.score_all(own, contest.data)] for name, own in contest.methods.items()}
+    reports = comparison.reports(runs)
+    flattered = [f"{comparison.flattery(report)}; use other data" for report in reports if report["trained_on"]]
+    warn([*contest.notices, *flattered])
+    return reports if isinstance(method, list | tuple) else reports[0]
+
+
+def fuse(estimates: ArrayLike, model: FilePath) -> Array:
+    """Fuse other methods' estimates with a COCOA model that was trained on a table of them.
+
+    `estimates` is N x inputs x 3, or N x frames x inputs x 3 for a video model, with the inputs in the model's
+    order. The result is N x 3, green-normalised.
+
+    >>> fuse(np.full((4, 2, 3), (0.5, 1, 0.6)), table_model).shape
+    (4, 3)
+    """
+    loaded = load_model(model)
+    if loaded.method not in (*cocoa.STILLS, *cocoa.VIDEO) or loaded.settings["common_space"]:
+        raise ModelError(f"{model} is not a COCOA model trained on a table of estimates")
+    values, inputs = np.asarray(estimates, np.float64), loaded.settings["inputs"]
+    if values.ndim not in (3, 4) or values.shape[-2:] != (len(inputs), 3) or not values.size:
+        raise InputError(f"expected N x {len(inputs)} x 3 estimates, from {', '.join(inputs)}; got {values.shape}")
+    if not (np.isfinite(values) & (values > 0)).all():
+        raise InputError("every estimate must be positive and finite")
+    return cocoa.fuse(loaded, values[:, None] if values.ndim == 3 else values[:, -cocoa.WINDOW :])

@@ -1,0 +1,277 @@
+"""Finding and removing the light of single pictures, batches and series."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any, Unpack, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from greycard.api.options import (
+    AnyPicture,
+    CorrectOptions,
+    Encoded,
+    EstimateOptions,
+    Kind,
+    Lights,
+    PilImage,
+    Tensor,
+    warn,
+)
+from greycard.balance.balancing import Result, balance
+from greycard.balance.finding import Finding
+from greycard.balance.light_sources import Given, LightSource, light_source
+from greycard.balance.series import in_series
+from greycard.balance.taste import Taste
+from greycard.core.camera import Camera
+from greycard.core.image import Image
+from greycard.core.light import Estimate
+from greycard.errors import InputError
+from greycard.estimators.decision import USUAL_CAUTION
+from greycard.files.formats import format_of_output
+from greycard.pictures import batches, tensors
+from greycard.pictures.opening import in_memory, is_encoded, is_file, open_picture
+from greycard.pictures.read_options import ReadOptions
+from greycard.render.amount import Amount
+from greycard.render.delivery import Delivery
+from greycard.storage.output import check_target, write_bytes
+from greycard.types import Array, EncodingName, FilePath, Layout, Method
+
+_BGRA = [2, 1, 0, 3]
+_ONE_MOMENT = datetime.min
+"""The time that every array is given, so that a series of them keeps its order and has no pause."""
+
+
+def _found(source: Any, options: ReadOptions, chosen: LightSource) -> Finding:
+    with open_picture(source, options) as picture:
+        return chosen.find(picture)
+
+
+def _named(source: Any, notices: Iterable[str]) -> list[str]:
+    """With the path in front, where there is one."""
+    path = getattr(source, "name", None) if is_encoded(source) else source
+    return [f"{path}: {notice}" if isinstance(path, str | PathLike) else notice for notice in notices]
+
+
+@overload
+def estimate(source: FilePath | Encoded | Image | PilImage, **options: Unpack[EstimateOptions]) -> Estimate: ...
+@overload
+def estimate(
+    source: Sequence[Array | Tensor | PilImage | Image | Encoded], **options: Unpack[EstimateOptions]
+) -> list[Estimate]: ...
+@overload
+def estimate(source: ArrayLike | Tensor, **options: Unpack[EstimateOptions]) -> Estimate | Any: ...
+def estimate(
+    source: Any,
+    *,
+    method: Method = "auto",
+    model: FilePath | None = None,
+    caution: float = USUAL_CAUTION,
+    taste: Taste | FilePath | None = None,
+    camera: Camera | FilePath | None = None,
+    encoding: EncodingName | None = None,
+    layout: Layout = "hwc",
+    channels: str = "rgb",
+    mask: ArrayLike | FilePath | None = None,
+    black_level: ArrayLike | None = None,
+    white_level: ArrayLike | None = None,
+    patch: Sequence[int] | None = None,
+    chart: bool = False,
+    as_shot: ArrayLike | None = None,
+    lux: float | None = None,
+) -> Any:
+    """Find the colour of the light in a raw file or a photo, by its path or its bytes, or in a picture in memory.
+
+    An array or tensor is H x W x 3 unless `layout` says otherwise. A batch gives a list, with each picture seen alone.
+    `mask` is true where a pixel may be used. `patch` (x, y, width, height) measures a grey card instead,
+    and `chart` finds a ColorChecker and measures that. `as_shot` (the light that a sensor's automatic balance chose)
+    and `lux` are further evidence. `caution`, from 0 to 1, is how sure a photo's cast must be to go in full.
+
+    >>> light = estimate("examples/synthetic.dng")
+    >>> light.status, 2700 < light.temperature < 3700
+    ('ok', True)
+    """
+    evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
+    options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
+    chosen = light_source(method, model, caution=caution, taste=taste, patch=patch, chart=chart)
+    if (pictures := batches.pictures_of(source, options.layout)) is None:
+        light = _found(source, options, chosen).estimate
+        warn(_named(source, light.notices))
+        return light
+    each = batches.options_for(len(pictures), options)
+    lights = batches.for_each(lambda index: _found(pictures[index], each[index], chosen).estimate, len(pictures))
+    warn(notice for light in lights for notice in light.notices)
+    return lights
+
+
+def estimate_series(
+    sources: Iterable[AnyPicture],
+    *,
+    method: Method = "auto",
+    model: FilePath | None = None,
+    caution: float = USUAL_CAUTION,
+    taste: Taste | FilePath | None = None,
+    camera: Camera | FilePath | None = None,
+    encoding: EncodingName | None = None,
+    layout: Layout = "hwc",
+    channels: str = "rgb",
+    mask: ArrayLike | FilePath | None = None,
+    black_level: ArrayLike | None = None,
+    white_level: ArrayLike | None = None,
+    patch: Sequence[int] | None = None,
+    chart: bool = False,
+    as_shot: ArrayLike | None = None,
+    lux: float | None = None,
+) -> list[Estimate]:
+    """Find the lights of a shoot, in the order given. Shots that seem to share a light get one, and one `scene`.
+
+    Files are linked by camera and capture time, and arrays count as consecutive shots. The options are `estimate`'s.
+
+    >>> first, second = estimate_series([warm_photo, warm_photo[:, 10:]])
+    >>> first.scene, second.scene, first.illuminant == second.illuminant
+    (1, 1, True)
+    """
+    evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
+    options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
+    chosen = light_source(method, model, caution=caution, taste=taste, patch=patch, chart=chart)
+    is_pixels = tensors.is_tensor(sources) or (isinstance(sources, np.ndarray) and sources.dtype.kind in "uif")
+    is_one_array = is_pixels and batches.pictures_of(sources, options.layout) is None
+    if is_one_array or is_file(sources) or not isinstance(sources, Iterable):
+        raise InputError("a series is a list of paths or of arrays; for one picture, use estimate")
+    findings, paths = [], []
+    for source in sources:
+        finding = _found(source, options, chosen)
+        if not is_file(source):
+            finding = replace(finding, sensor=finding.space, capture=replace(finding.capture, time=_ONE_MOMENT))
+        findings.append(finding)
+        paths.append(source if isinstance(source, str | PathLike) else None)
+    lights = [replace(finding.estimate, posterior=None) for finding in in_series(findings)]
+    warn(notice for path, light in zip(paths, lights, strict=True) for notice in _named(path, light.notices))
+    return lights
+
+
+def _corrected_file(
+    source: Any, options: ReadOptions, chosen: LightSource, amount: Amount, output: Any = None, overwrite: bool = False
+) -> Result:
+    """Pixels for a path. For bytes or an open file, bytes: in `output`'s format, a photo's own, or else JPEG."""
+    if not isinstance(output, str | PathLike | None):
+        raise InputError(f"output must be a path, got {output!r}")
+    named = (getattr(source, "name", None) if is_encoded(source) else source, options.mask)
+    inputs, kind = [path for path in named if isinstance(path, str | PathLike)], None
+    if output is not None:
+        kind = format_of_output(Path(output))
+        check_target(Path(output), overwrite=overwrite, inputs=inputs)
+    picture: Any
+    with open_picture(source, options) as picture:
+        kind = kind or (picture.usual_format if is_encoded(source) else None)
+        result = balance(picture, chosen, replace(amount, delivery=replace(amount.delivery, format=kind)))
+    if output is not None:
+        write_bytes(Path(output), result.output.data, overwrite=overwrite, inputs=inputs)
+    if is_encoded(source):
+        return replace(result, output=bytes(result.output.data))
+    pixels = result.output.pixels
+    is_reversed = options.channels.lower().startswith("bgr") and pixels.ndim == 3
+    return replace(result, output=pixels[..., _BGRA[: pixels.shape[2]]] if is_reversed else pixels)
+
+
+def _corrected_batch(
+    source: Any, pictures: Sequence[Any], light: Lights, options: ReadOptions, chosen: LightSource, amount: Amount
+) -> tuple[Any, list[str]]:
+    """A list for a list, and otherwise one array; and the notices."""
+    each, lights = batches.options_for(len(pictures), options), batches.lights_for(len(pictures), light)
+
+    def corrected(index: int) -> Result:
+        picture, its_source = pictures[index], chosen if lights[index] is None else Given(lights[index])
+        if is_file(picture):
+            return _corrected_file(picture, each[index], its_source, amount)
+        result = balance(in_memory(picture, each[index]), its_source, amount)
+        return replace(result, output=tensors.like(picture, result.output))
+
+    results = batches.for_each(corrected, len(pictures))
+    outputs, notices = [result.output for result in results], [notice for each in results for notice in each.notices]
+    if isinstance(source, list | tuple):
+        return outputs, notices
+    return np.stack(outputs) if outputs else tensors.to_array(source).copy(), notices
+
+
+@overload
+def correct(
+    source: Kind, light: Lights = None, *, out: Kind | None = None, **options: Unpack[CorrectOptions]
+) -> Kind: ...
+@overload
+def correct(source: Encoded, light: Lights = None, **options: Unpack[CorrectOptions]) -> bytes: ...
+@overload
+def correct(source: list[Kind], light: Lights = None, **options: Unpack[CorrectOptions]) -> list[Kind]: ...
+@overload
+def correct(source: FilePath | Image, light: Lights = None, **options: Unpack[CorrectOptions]) -> Array: ...
+@overload
+def correct(source: Sequence[Any], light: Lights = None, **options: Unpack[CorrectOptions]) -> Any: ...
+def correct(
+    source: Any,
+    light: Lights = None,
+    *,
+    out: Any = None,
+    strength: float = 1.0,
+    mood: float = 0.0,
+    exposure: float | None = None,
+    quality: int | None = None,
+    size: int | None = None,
+    output: FilePath | None = None,
+    overwrite: bool = False,
+    temperature: float | None = None,
+    tint: float | None = None,
+    method: Method = "auto",
+    model: FilePath | None = None,
+    caution: float = USUAL_CAUTION,
+    taste: Taste | FilePath | None = None,
+    camera: Camera | FilePath | None = None,
+    encoding: EncodingName | None = None,
+    layout: Layout = "hwc",
+    channels: str = "rgb",
+    mask: ArrayLike | FilePath | None = None,
+    black_level: ArrayLike | None = None,
+    white_level: ArrayLike | None = None,
+    patch: Sequence[int] | None = None,
+    chart: bool = False,
+    as_shot: ArrayLike | None = None,
+    lux: float | None = None,
+) -> Any:
+    """Remove `light`, or the light that `estimate` finds, and return a new picture of the kind that came.
+
+    An array or tensor keeps its layout, dtype, encoding and levels; `out`, which may be `source`, is filled instead
+    if it is given. A batch takes one light, or one for each picture. Bytes and open files give bytes. A path gives the
+    upright picture, developed to sRGB if it is sensor data, and saves it to `output` if that is given. `mood`, from 0
+    to 1, is how much of a warm or cool light's colour to leave. For a file, `exposure` is in stops, `quality` is that
+    of a JPEG, WebP or HEIC, from 1 to 100, and `size` is the most pixels on the longest side.
+
+    >>> card = np.full((4, 4, 3), (150, 120, 90), np.uint8)
+    >>> correct(card, patch=(0, 0, 4, 4))[0, 0].tolist()
+    [126, 126, 126]
+    """
+    amount = Amount(strength, mood, Delivery(exposure, quality, size))
+    if light is not None and (chart or any(other is not None for other in (patch, temperature, tint))):
+        raise InputError("give a light, or a patch, chart, temperature or tint, not both")
+    evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
+    options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
+    chosen = light_source(
+        method, model, caution=caution, taste=taste, patch=patch, chart=chart, temperature=temperature, tint=tint
+    )
+    if out is not None:
+        tensors.check_out(out, source)
+    if output is not None and not is_file(source):
+        raise InputError("output is for files: an array is returned for you to save")
+
+    if (pictures := batches.pictures_of(source, options.layout)) is not None:
+        balanced, notices = _corrected_batch(source, pictures, light, options, chosen, amount)
+    else:
+        chosen = chosen if light is None else Given(light)
+        if is_file(source):
+            result = _corrected_file(source, options, chosen, amount, output, overwrite)
+        else:
+            result = balance(in_memory(source, options), chosen, amount)
+        balanced, notices = result.output, _named(source, result.notices)
+    warn(notices)
+    return tensors.like(source, balanced) if out is None else tensors.filled(out, balanced)

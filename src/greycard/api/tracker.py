@@ -1,0 +1,113 @@
+"""White balance for a live camera."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from greycard.api.options import warn
+from greycard.balance.light_sources import light_source
+from greycard.balance.notices import first_of_their_kinds
+from greycard.balance.taste import Taste
+from greycard.colour import spaces
+from greycard.core.camera import Camera
+from greycard.core.image import Image
+from greycard.core.light import Estimate
+from greycard.estimators import registry
+from greycard.estimators.decision import USUAL_CAUTION
+from greycard.pictures.opening import in_memory
+from greycard.pictures.read_options import ReadOptions
+from greycard.tracking.clock import Clock, positive
+from greycard.tracking.live import LiveTrack
+from greycard.types import EncodingName, FilePath, Layout, Method
+
+
+class Tracker:
+    """Follows the light from frame to frame, causally, in constant time and memory. The options are `estimate`'s.
+
+    `response` is the time, in seconds, in which nine tenths of a change is followed. Without it, a cut or a change of
+    light is followed at once, and a change of the estimator's mind over about three seconds.
+
+    >>> tracker = Tracker(fps=25)
+    >>> for frame in (warm_photo, warm_photo, 0 * warm_photo):
+    ...     light = tracker.update(frame)
+    >>> light.status, light.temperature < 4000  # The black frame keeps the light before it.
+    ('no-evidence', True)
+    """
+
+    def __init__(
+        self,
+        *,
+        method: Method = "auto",
+        model: FilePath | None = None,
+        caution: float = USUAL_CAUTION,
+        taste: Taste | FilePath | None = None,
+        camera: Camera | FilePath | None = None,
+        encoding: EncodingName | None = None,
+        layout: Layout = "hwc",
+        channels: str = "rgb",
+        mask: ArrayLike | FilePath | None = None,
+        black_level: ArrayLike | None = None,
+        white_level: ArrayLike | None = None,
+        patch: Sequence[int] | None = None,
+        chart: bool = False,
+        as_shot: ArrayLike | None = None,
+        lux: float | None = None,
+        fps: float = 30.0,
+        response: float | None = None,
+    ) -> None:
+        self._fps = positive("fps", fps)
+        self._response = None if response is None else positive("response", response)
+        if encoding is not None:
+            spaces.named(encoding)
+        evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
+        self._options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
+        name = registry.check_name(method)
+        self._light_source = light_source(name, model, caution=caution, taste=taste, patch=patch, chart=chart)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every frame and timestamp so far, and unlock."""
+        self._clock, self._locked, self._unobserved_for = Clock(self._fps), False, 0.0
+        self._track: LiveTrack | None = None
+        self._kinds_said: set[str] = set()
+
+    def lock(self) -> None:
+        """Keep the present light, whatever later frames show. Before any light is found, the first one is kept."""
+        self._locked = True
+
+    def unlock(self) -> None:
+        """Follow the light again."""
+        self._locked = False
+
+    @property
+    def locked(self) -> bool:
+        return self._locked
+
+    def update(
+        self,
+        frame: ArrayLike | Image,
+        *,
+        mask: ArrayLike | None = None,
+        timestamp: float | None = None,
+        as_shot: ArrayLike | None = None,
+        lux: float | None = None,
+    ) -> Estimate:
+        """The light now. A frame without evidence gives the last light again, with the status `no-evidence`.
+
+        `timestamp` is the frame's time in seconds, from any origin. Without one, it is 1 / `fps` after the last.
+        `mask`, `as_shot` and `lux` are for this frame alone.
+        """
+        given: dict[str, Any] = {
+            name: value for name, value in (("mask", mask), ("as_shot", as_shot), ("lux", lux)) if value is not None
+        }
+        picture = in_memory(frame, replace(self._options, **given) if given else self._options)
+        self._unobserved_for += self._clock.tick(timestamp)
+        if self._locked and self._track and self._track.last:
+            return self._track.last
+        if self._track is None or self._track.space != picture.image.space:
+            self._track = LiveTrack(self._light_source, picture.image, self._response)
+        light, self._unobserved_for = self._track.update(picture, self._unobserved_for), 0.0
+        warn(first_of_their_kinds(light.notices, self._kinds_said))
+        return light

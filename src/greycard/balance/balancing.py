@@ -1,0 +1,30 @@
+"""The one path, which the library, batches and video all take."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from greycard.balance.finding import Finding
+from greycard.balance.light_sources import LightSource
+from greycard.core.light import Estimate
+from greycard.pictures.picture import Picture
+from greycard.render.amount import FULL, Amount
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The corrected picture, how its light was found, and all that the user should hear about both."""
+
+    output: Any
+    finding: Finding
+    notices: tuple[str, ...]
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.finding.estimate
+
+
+def balance(picture: Picture, light_source: LightSource, amount: Amount = FULL) -> Result:
+    """Find the picture's light, and remove `amount` of it."""
+    finding = light_source.find(picture)
+    corrected = picture.corrected(finding.light if finding.has_light else None, amount)
+    return Result(corrected.output, finding, (*finding.notices, *corrected.notices))

@@ -1,0 +1,121 @@
+"""What is found in a picture, from which its `Estimate` is decided last."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from greycard.balance import notices as wording
+from greycard.colour.spaces import Encoding
+from greycard.core.camera import ILLUMINANTS, Camera
+from greycard.core.capture import Capture
+from greycard.core.light import Alternative, Estimate, Status, as_it_came, as_light, at_temperature, describe
+from greycard.estimators.base import NO_EVIDENCE_RADIUS, Estimator, Prediction
+from greycard.estimators.decision import USUAL_CAUTION, Decision, decide
+from greycard.pictures.picture import Picture
+from greycard.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A `prediction` in a picture's own RGB, which a series or a shot may still pool with others.
+
+    `sensor` is equal for pictures that can share a light. A light that `is_given`, by a card or by the user, is never
+    pooled. `tint` replaces that of the light which is decided on. A finding is itself a `LightSource`, for its picture.
+    """
+
+    prediction: Prediction
+    space: str
+    colours: Camera | Encoding | None
+    sensor: str
+    capture: Capture
+    method: str
+    status: Status = "ok"
+    is_given: bool = False
+    caution: float = USUAL_CAUTION
+    tint: float | None = None
+    picture_notices: tuple[str, ...] = ()
+    scene: int | None = None
+    chart_box: tuple[int, int, int, int] | None = None
+    radius_without_evidence: float | None = None
+
+    @classmethod
+    def of(cls, picture: Picture, prediction: Prediction, method: str, **details: Any) -> "Finding":
+        image, (shorter, longer) = picture.image, sorted(picture.shape)
+        # Only its size tells one nameless sensor from another.
+        sensor = f"camera of {longer} x {shorter} pixels" if image.space == "camera" else image.space
+        details = {"picture_notices": picture.notices} | details
+        return cls(prediction, image.space, image.colours, sensor, image.capture, method, **details)
+
+    @classmethod
+    def given(cls, picture: Picture, light: Any, method: str, **details: Any) -> "Finding":
+        return cls.of(picture, Prediction(np.asarray(light, np.float64)), method, is_given=True, **details)
+
+    @classmethod
+    def predicted(
+        cls, picture: Picture, estimator: Estimator, prediction: Prediction | None, **details: Any
+    ) -> "Finding":
+        """Without a prediction, the light is the one that leaves the picture as it came."""
+        if prediction is not None:
+            return cls.of(
+                picture, prediction, estimator.name, status="camera-blind" if prediction.blind else "ok", **details
+            )
+        details["radius_without_evidence"] = NO_EVIDENCE_RADIUS if estimator.has_posterior else None
+        return cls.of(picture, Prediction(as_it_came(picture.image)), estimator.name, status="no-evidence", **details)
+
+    def find(self, picture: Picture) -> "Finding":
+        return self
+
+    @property
+    def encoding(self) -> Encoding | None:
+        return self.colours if isinstance(self.colours, Encoding) else None
+
+    @property
+    def has_light(self) -> bool:
+        """False when the picture is to stay as it came."""
+        return self.status != "no-evidence" or self.tint is not None
+
+    def pooled(self, **shared: Any) -> "Finding":
+        """With the parts of the prediction that it shares with others."""
+        return replace(self, prediction=replace(self.prediction, **shared))
+
+    @cached_property
+    def decision(self) -> Decision:
+        decision = decide(self.prediction, self.encoding, self.caution)
+        if self.tint is None:
+            return decision
+        kelvin = describe(decision.light, self).temperature or ILLUMINANTS["D55"]
+        return Decision(np.array(at_temperature(kelvin, self.tint, self).illuminant))
+
+    @property
+    def light(self) -> Array:
+        """The light to remove, as (r, 1, b)."""
+        return np.array(as_light(self.decision.light))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """All that a user should hear before they trust the light."""
+        if not self.has_light:
+            return (*self.picture_notices, wording.NO_EVIDENCE)
+        return (*self.picture_notices, wording.IN_DOUBT) if self.decision.left_alone else self.picture_notices
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        if self.tint is not None:
+            return describe(self.light, self, method="temperature", scene=self.scene, notices=self.notices)
+        light, posterior = self.light, self.prediction.posterior
+        radius = self.prediction.radius(light)
+        others = () if posterior is None else posterior.alternatives(light)
+        return describe(
+            light,
+            self,
+            radius=self.radius_without_evidence if radius is None else float(radius),
+            alternatives=tuple(Alternative(as_light(rgb), probability) for rgb, probability in others),
+            status=self.status,
+            method=self.method,
+            posterior=posterior,
+            left_alone=bool(self.decision.left_alone),
+            scene=self.scene,
+            notices=self.notices,
+        )

@@ -1,0 +1,182 @@
+"""Where a picture's light comes from: a model, a grey card, a chart, a temperature, or another picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from operator import index
+from os import PathLike
+from typing import Any, Protocol
+
+import numpy as np
+
+from greycard.balance.chart import find_chart
+from greycard.balance.checks import notices_of
+from greycard.balance.finding import Finding
+from greycard.balance.taste import Taste
+from greycard.core.image import Image
+from greycard.core.levels import CLIPPED
+from greycard.core.light import Estimate, as_it_came, at_temperature, carried_to, checked_light
+from greycard.errors import InputError, UnmeasurableError
+from greycard.estimators import registry
+from greycard.estimators.base import Estimator, Prediction
+from greycard.estimators.decision import USUAL_CAUTION
+from greycard.pictures.picture import Picture
+from greycard.types import FilePath
+
+
+class LightSource(Protocol):
+    def find(self, picture: Picture) -> Finding:
+        """The picture's light, in its own RGB."""
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """By a method, or by the one in a `model` file. `estimator` replaces both, for one that is loaded already."""
+
+    method: str = "auto"
+    model: FilePath | None = None
+    caution: float = USUAL_CAUTION
+    taste: Taste | None = None
+    estimator: Estimator | None = None
+
+    def estimator_for(self, image: Image) -> Estimator:
+        return self.estimator or registry.for_image(image, self.method, self.model)
+
+    def predict(self, image: Image) -> Prediction | None:
+        prediction = self.estimator_for(image).predict(image)
+        return self.taste.applied(prediction, image, self.caution) if prediction and self.taste else prediction
+
+    def find(self, picture: Picture) -> Finding:
+        estimator, prediction = self.estimator_for(picture.image), self.predict(picture.image)
+        return Finding.predicted(
+            picture, estimator, prediction, caution=self.caution, picture_notices=notices_of(picture)
+        )
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The mean of a grey card, whose `box` is x, y, width and height in the upright picture."""
+
+    box: Sequence[int]
+
+    def signal(self, picture: Picture) -> Any:
+        """N x 3 values, with black at 0 and white at 1."""
+        try:
+            x, y, width, height = map(index, self.box)
+        except (TypeError, ValueError):
+            raise InputError(f"a patch is four whole numbers, x, y, width and height; got {self.box!r}") from None
+        shape = picture.shape
+        if min(x, y) < 0 or min(width, height) < 1 or x + width > shape[1] or y + height > shape[0]:
+            raise InputError(f"the patch {x},{y},{width},{height} is not inside the {shape[1]} x {shape[0]} picture")
+        image = picture.preview(max(shape))
+        scale = image.shape[0] / shape[0]
+        rows, columns = (
+            np.arange(first := min(int(at * scale), side - 1), min(max(int((at + size) * scale), first + 1), side))
+            for at, size, side in zip((y, x), (height, width), image.shape, strict=True)
+        )
+        return image.scaled(image.at(rows, columns)).reshape(-1, 3)
+
+    def find(self, picture: Picture) -> Finding:
+        signal, image = self.signal(picture), picture.image
+        usable = np.isfinite(signal).all(1) & (image.hdr | (signal.max(1) < CLIPPED))
+        if usable.sum() <= len(signal) / 2:
+            raise UnmeasurableError("the patch is clipped, so its colour is lost; choose a darker grey")
+        linear = signal[usable] if image.encoding is None else image.encoding.curve.decode(signal[usable])
+        if (light := linear.mean(0, np.float64)).min() <= 0:
+            raise UnmeasurableError("the patch is black, or lacks one of red, green and blue; choose a lighter grey")
+        return Finding.given(picture, light, "patch", picture_notices=notices_of(picture))
+
+
+@dataclass(frozen=True)
+class OnChart:
+    """The greys of a ColorChecker, wherever it is in the picture."""
+
+    def find(self, picture: Picture) -> Finding:
+        chart = find_chart(picture)
+        details = {"chart_box": chart.box, "picture_notices": notices_of(picture)}
+        return Finding.given(picture, chart.light.illuminant, "chart", **details)
+
+
+@dataclass(frozen=True)
+class Temperature:
+    """Without a tint, that of ordinary light."""
+
+    kelvin: float
+    tint: float | None = None
+
+    def find(self, picture: Picture) -> Finding:
+        light = at_temperature(self.kelvin, self.tint, picture.image)
+        return Finding.given(picture, light.illuminant, light.method, picture_notices=notices_of(picture))
+
+
+@dataclass(frozen=True)
+class Given:
+    """An `Estimate` from any picture, or r, g and b in this one's own RGB. `sensor` is the other picture's."""
+
+    light: Any
+    sensor: str | None = None
+
+    def find(self, picture: Picture) -> Finding:
+        light, image = self.light, picture.image
+        if not isinstance(light, Estimate):
+            return Finding.given(picture, checked_light(light), "given")
+        if light.is_placeholder:
+            return Finding.given(picture, as_it_came(image), light.method, status=light.status)
+        finding = Finding.given(picture, carried_to(light, image), light.method)
+        if light.space == image.space and self.sensor not in (None, finding.sensor):
+            raise InputError(f"the light is from a nameless {self.sensor}, and this one is of another size")
+        return finding
+
+
+@dataclass(frozen=True)
+class Tinted:
+    """Another source's temperature, with this tint."""
+
+    source: LightSource
+    tint: float
+
+    def find(self, picture: Picture) -> Finding:
+        return replace(self.source.find(picture), tint=self.tint)
+
+
+def like(reference: Finding, name: object) -> Given:
+    """The light of another picture."""
+    if not reference.has_light:
+        raise InputError(f"{name} holds no evidence of the light, so nothing can be balanced like it")
+    return Given(reference.estimate, reference.sensor)
+
+
+def light_source(
+    method: str = "auto",
+    model: FilePath | None = None,
+    *,
+    caution: float = USUAL_CAUTION,
+    taste: Taste | FilePath | None = None,
+    patch: Sequence[int] | None = None,
+    chart: bool = False,
+    temperature: float | None = None,
+    tint: float | None = None,
+) -> LightSource:
+    """The source that a user's options ask for."""
+    if not all(isinstance(value, Real | None) for value in (temperature, tint)):
+        raise InputError(f"temperature and tint must be numbers, got {temperature!r} and {tint!r}")
+    if isinstance(caution, bool) or not isinstance(caution, int | float | Real) or not 0 <= caution <= 1:
+        raise InputError(f"caution must be a number from 0 to 1, got {caution!r}")
+    if not isinstance(model, str | PathLike | None):
+        raise InputError(f"model must be the path of a file of weights, got {model!r}")
+    if not isinstance(taste, Taste | str | PathLike | None):
+        raise InputError(f"taste must be a greycard.Taste, or the path of its file; got {taste!r}")
+    if patch is not None and temperature is not None:
+        raise InputError("give a patch or a temperature, not both")
+    if chart and (patch is not None or temperature is not None):
+        raise InputError("a chart measures the light, so give no patch or temperature with it")
+    if temperature is not None:
+        return Temperature(temperature, tint)
+    source: LightSource
+    if chart or patch is not None:
+        source = OnChart() if patch is None else Patch(patch)
+    else:
+        source = Estimated(
+            method, model, float(caution), Taste.load(taste) if isinstance(taste, str | PathLike) else taste
+        )
+    return source if tint is None else Tinted(source, tint)

@@ -1,0 +1,109 @@
+"""Pooling the findings of a shoot: by scene, or all together. Nothing is decided until they are pooled."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from greycard.balance.finding import Finding
+from greycard.balance.scenes import scenes_of
+from greycard.colour.angles import recovery_error, unit
+from greycard.core.light import within_gamut
+from greycard.core.posterior import joint
+from greycard.estimators.base import Doubt
+
+LONGEST_PAUSE = timedelta(minutes=5)
+_USUAL_RADIUS = 5.0
+"""Degrees, for methods that give none."""
+_MEDIAN_STEPS, _MEDIAN_SOFTNESS = 20, 0.5
+"""Weiszfeld's iteration for the geometric median, with distances softened by this many degrees."""
+
+
+def _body(finding: Finding) -> tuple[str, ...]:
+    """A camera's raws and its photos are in different spaces, so count as two."""
+    return finding.sensor, finding.capture.make, finding.capture.model, finding.capture.serial
+
+
+def _radius(finding: Finding) -> float:
+    radius = finding.prediction.radius(finding.prediction.light)
+    return _USUAL_RADIUS if radius is None else float(radius)
+
+
+def _pooled_doubt(findings: Sequence[Finding]) -> Doubt | None:
+    """Neighbours share much of their error, so together they are no surer than the mean of them."""
+    doubts = [finding.prediction.doubt for finding in findings if finding.prediction.doubt]
+    return Doubt(*np.mean(doubts, 0).tolist()) if doubts else None
+
+
+def runs(cameras: Sequence[Hashable], times: Sequence[datetime | None]) -> Iterator[list[int]]:
+    """The indices of shots that one camera took without a long pause, in the order of their taking."""
+    dated: dict[Hashable, list[tuple[datetime, int]]] = defaultdict(list)
+    for index, (camera, time) in enumerate(zip(cameras, times, strict=True)):
+        if time is not None:
+            dated[camera].append((time, index))
+    for shots in map(sorted, dated.values()):
+        run: list[int] = []
+        latest = shots[0][0]
+        for time, index in shots:
+            if time - latest > LONGEST_PAUSE:
+                yield run
+                run = []
+            run.append(index)
+            latest = time
+        yield run
+
+
+def in_series(findings: Sequence[Finding]) -> list[Finding]:
+    """The same findings, each with its scene's light. Scenes count from 1 as they first appear.
+
+    Each keeps its own posterior, since its neighbours are wrong when it is. A light that was given is final, and a
+    picture with no evidence takes no tint.
+    """
+    cameras = [(_body(finding), bool(finding.capture.flash_fired)) for finding in findings]
+    times = [None if one.is_given or one.status == "no-evidence" else one.capture.time for one in findings]
+    scenes = []
+    for run in runs(cameras, times):
+        lights = np.array([within_gamut(findings[index].prediction.light) for index in run])
+        radii = np.array([_radius(findings[index]) for index in run])
+        scenes += [(run[members], light) for members, light in scenes_of(lights, radii)]
+    pooled = list(findings)
+    for number, (members, light) in enumerate(sorted(scenes, key=lambda scene: min(scene[0])), 1):
+        shared = {"light": light, "doubt": _pooled_doubt([findings[index] for index in members])}
+        for index in members:
+            pooled[index] = replace(findings[index].pooled(**shared if len(members) > 1 else {}), scene=number)
+    return pooled
+
+
+def _as_one(findings: Sequence[Finding]) -> Finding:
+    """From their joint posterior or, without posteriors, the light that is nearest to them all."""
+    if len(findings) == 1:
+        return findings[0]
+    lights = unit([within_gamut(finding.prediction.light) for finding in findings])
+    light, doubt = lights.mean(0), _pooled_doubt(findings)
+    posteriors = [finding.prediction.posterior for finding in findings if finding.prediction.posterior]
+    posterior = joint(posteriors) if posteriors else None
+    if posterior is not None and doubt is None:
+        light = posterior.mean()
+    else:  # A photo's posterior holds "right as it is" too, and a taste is no part of it.
+        for _ in range(_MEDIAN_STEPS):
+            light = lights.T @ (1 / np.hypot(recovery_error(lights, light), _MEDIAN_SOFTNESS))
+    return findings[0].pooled(light=light, posterior=posterior, doubt=doubt)
+
+
+def together(findings: Sequence[Finding]) -> list[Finding]:
+    """The same findings, with one light for each camera."""
+    informed: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if finding.status != "no-evidence":
+            informed[_body(finding)].append(finding)
+    shared = {body: _as_one(group) for body, group in informed.items()}
+
+    def with_shared_light(finding: Finding) -> Finding:
+        # A photo with no evidence may be black and white by design, and must not take a tint.
+        if _body(finding) not in shared or (finding.status == "no-evidence" and finding.encoding is not None):
+            return finding
+        return replace(finding, prediction=shared[_body(finding)].prediction, status=shared[_body(finding)].status)
+
+    return list(map(with_shared_light, findings))

@@ -1,0 +1,128 @@
+"""The outputs that hold the balance alone, for a raw editor: a sidecar, or a copy of a DNG."""
+
+from pathlib import Path
+
+from greycard.core.image import Image
+from greycard.core.light import as_it_came, as_light, describe
+from greycard.errors import InputError
+from greycard.files import exif
+from greycard.files.formats import is_raw
+from greycard.files.sidecar.adobe import Adobe
+from greycard.files.sidecar.darktable import Darktable
+from greycard.files.sidecar.protocol import Sidecar
+from greycard.files.sidecar.rawtherapee import RawTherapee
+from greycard.pictures.opening import open_file
+from greycard.pictures.picture import Corrected, Picture
+from greycard.pictures.picture_file import PictureFile
+from greycard.pictures.raw_file import RawFile
+from greycard.pictures.read_options import ReadOptions
+from greycard.render.amount import Amount
+from greycard.render.sensor_light import partway
+from greycard.types import Array
+
+SIDECARS: dict[str, Sidecar] = {"xmp": Adobe(), "darktable": Darktable(), "rawtherapee": RawTherapee()}
+KINDS = (*SIDECARS, "dng")
+COPIES = "greycard-dng"
+"""The folder beside a DNG that takes its copy, when there is no output folder."""
+_XMP_TAG = 700
+
+
+def _is_dng(path: Path) -> bool:
+    return path.suffix.lower() == ".dng"
+
+
+def kind_for(path: Path, wanted: str) -> str:
+    """Adobe ignores a DNG's sidecar, so there a copy takes its place."""
+    return "dng" if wanted == "xmp" and _is_dng(path) else wanted
+
+
+def default_target(raw: Path, wanted: str) -> Path:
+    """Where the balance goes when there is no output folder."""
+    return beside(kind_for(raw, wanted), raw) or raw.parent / COPIES / raw.name
+
+
+def is_copy(kind: str, raw: Path, target: Path) -> bool:
+    """Whether this is the copy that stands in for a DNG's sidecar, and that like a sidecar follows each new run."""
+    return kind == "dng" and target == raw.parent / COPIES / raw.name
+
+
+def _refusal(path: Path, kind: str) -> str | None:
+    if kind in KINDS and not is_raw(path):
+        return "a photo has no raw balance for an editor to read; leave out --format, or use --format jpg, png or tiff"
+    if kind == "dng" and not _is_dng(path):
+        return "only a DNG can be copied as a DNG; for other raw files use --format xmp"
+    return None
+
+
+def suits(path: Path, kind: str | None) -> bool:
+    return kind is None or _refusal(path, kind) is None
+
+
+def check(path: Path, kind: str) -> None:
+    """Refuse the balance-only formats for files whose editors would not read them."""
+    if refusal := _refusal(path, kind):
+        raise InputError(refusal)
+
+
+def beside(kind: str, raw: Path) -> Path | None:
+    return SIDECARS[kind].path_for(raw) if kind in SIDECARS else None
+
+
+def earlier_sidecar(kind: str, raw: Path, target: Path) -> bytes:
+    """The bytes to start from. A sidecar in the output folder holds the latest edits; else the one beside the raw."""
+    places = [target, SIDECARS[kind].path_for(raw)] if kind in SIDECARS else []
+    return next((path.read_bytes() for path in places if path.exists()), b"")
+
+
+def _edits_in_dng(data: bytes) -> bytes:
+    """Adobe keeps a DNG's edits in the file itself."""
+    edits = exif.find(exif.read(data, {_XMP_TAG}), _XMP_TAG)
+    return edits if b"WhiteBalance" in edits else b""
+
+
+def users_light(raw: Path, picture: PictureFile) -> Array | None:
+    """The light of a balance that the user set in any editor. Of several, the one that was saved last."""
+    if not isinstance(picture, RawFile):
+        return None
+    beside_it = [(sidecar, path) for sidecar in SIDECARS.values() if (path := sidecar.path_for(raw)).is_file()]
+    records = [
+        (sidecar, path.read_bytes()) for sidecar, path in sorted(beside_it, key=lambda pair: -pair[1].stat().st_mtime)
+    ]
+    records += [(Adobe(), _edits_in_dng(picture.file.data))] if picture.file.dng else []
+    chosen = ((sidecar, data) for sidecar, data in records if data and sidecar.holds_users_balance(data, picture.image))
+    lights = (sidecar.light(data, picture.image) for sidecar, data in chosen)
+    return next((light for light in lights if light is not None), None)
+
+
+def holds_users_balance(kind: str, data: bytes, raw: Path) -> bool:
+    if kind == "dng":
+        return Adobe().holds_users_balance(_edits_in_dng(data))
+    if kind not in SIDECARS or not data:
+        return False
+    with open_file(raw, ReadOptions()) as picture:  # As the editor sees it, whatever options greycard was given.
+        return SIDECARS[kind].holds_users_balance(data, picture.image)
+
+
+class ForEditor(Picture):
+    """A raw whose corrected output is the bytes of its `earlier` sidecar or DNG, with a new balance."""
+
+    def __init__(self, picture: PictureFile, kind: str, earlier: bytes) -> None:
+        if not isinstance(picture, RawFile) or (kind == "dng" and picture.file.dng is None):
+            raise InputError(f"it is not really a {'DNG' if kind == 'dng' else 'raw'} file")
+        self._raw, self._kind, self._earlier = picture, kind, earlier
+        self.image, self.notices = picture.image, picture.notices
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._raw.shape
+
+    def preview(self, longest: int) -> Image:
+        return self._raw.preview(longest)
+
+    def corrected(self, light: Array | None, amount: Amount) -> Corrected:
+        from greycard.files.raw import dng
+
+        light = partway(self.image, as_it_came(self.image) if light is None else light, amount)
+        if self._kind == "dng":
+            return Corrected(dng.with_neutral(self._earlier, as_light(light)))
+        return Corrected(SIDECARS[self._kind].with_balance(self._earlier, describe(light, self.image), self.image))

@@ -1,0 +1,43 @@
+"""The stored values of black and of white."""
+
+from typing import Any
+
+import numpy as np
+
+from greycard.errors import InputError
+from greycard.types import Array
+
+CLIPPED = 0.98
+"""From this share of the white level upwards, a value counts as clipped."""
+TOPS: dict[np.dtype[Any], int] = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
+"""The integer types that the kernels read directly, and their greatest values."""
+
+
+def usual_white(dtype: np.dtype[Any]) -> float:
+    """White when nobody states it: 1 for floats, and the top of an integer type."""
+    if dtype.kind == "f":
+        return 1.0
+    if dtype.itemsize > 4:
+        raise InputError(f"{dtype} pixels need a white_level, or convert them to uint8 or uint16")
+    return TOPS.get(dtype) or np.iinfo(dtype).max
+
+
+def checked_level(name: str, value: Any, colours: str = "rgb") -> Array:
+    """One level for each letter of `colours`, from one number, three for r, g and b, or one for each letter."""
+    try:
+        given = np.array(value, np.float32).ravel().tolist()
+    except (TypeError, ValueError):
+        given = []
+    if len(given) == 3:
+        given = [given["rgb".index(colour)] for colour in colours]
+    if len(given) not in (1, len(colours)):
+        for_each_site = f", or four in the order {colours}" if len(colours) == 4 else ""
+        raise InputError(f"{name} must be one number, or three for r, g and b{for_each_site}")
+    if not abs(sum(given)) < np.inf:
+        raise InputError(f"{name} must be finite")
+    return np.array(given * (len(colours) // len(given)), np.float32)
+
+
+def check_white_above_black(white: Any, black: Any) -> None:
+    if np.less_equal(white, black).any():
+        raise InputError(f"the white level ({np.min(white):g}) must be above the black ({np.max(black):g})")

@@ -1,0 +1,1 @@
+"""Labelled pictures, good photos and tables of estimates: what is trained on and scored."""

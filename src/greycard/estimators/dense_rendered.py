@@ -1,0 +1,56 @@
+"""`dense-rendered`: the experts' posterior for a photo's cast, with what its exposure says. This can be traced."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from greycard.colour.angles import unit
+from greycard.colour.spaces import Encoding
+from greycard.core.image import Image
+from greycard.core.light import FAINTEST
+from greycard.core.posterior import Posterior
+from greycard.errors import EncodingError
+from greycard.estimators.base import Doubt, Prediction
+from greycard.estimators.common_space import from_sensor_like
+from greycard.estimators.experts import Experts
+from greycard.estimators.exposure import CastPrior, Exposure
+from greycard.estimators.grid import Grid
+from greycard.estimators.model_file import Model
+from greycard.estimators.sampling import views
+from greycard.types import Array
+
+RENDERED = "dense-rendered"
+_LEAST_CHANCE = 1e-20
+
+
+@lru_cache(16)
+def _candidates_in(encoding: Encoding, grid: Grid) -> Array:
+    return unit(np.maximum(grid.lights @ from_sensor_like(encoding).T, FAINTEST))
+
+
+class DenseRendered(Experts):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.prior = model.setting("cast_prior", CastPrior)
+
+    def concluded(self, probabilities: Array, exposure: Exposure, encoding: Encoding) -> Prediction:
+        """From the experts' fused `probabilities`. In the posterior, "right as it is" joins the white candidate."""
+        grid = self.grid
+        right, casts = self.prior.weighed(probabilities, grid, exposure)
+        casts = casts + _LEAST_CHANCE
+        total = right + casts.sum()
+        if_cast = Posterior(grid.lights, casts / casts.sum())
+        mean = if_cast.probabilities @ grid.chroma
+        variance = if_cast.probabilities @ (grid.chroma**2).sum(1) - (mean * mean).sum()
+        posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
+        light = from_sensor_like(encoding) @ if_cast.centre(self.softness)
+        return Prediction(light, posterior, widening=self.widening, doubt=Doubt(right / total, np.maximum(variance, 0)))
+
+    def predict(self, image: Image) -> Prediction | None:
+        if image.encoding is None:
+            raise EncodingError(
+                f"{self.name} is a model of rendered pictures, and this is sensor data; use the method auto"
+            )
+        if not (samples := views(image, self.sampling)):
+            return None
+        return self.concluded(self.probabilities(samples, self.known(0)), Exposure.of(image), image.encoding)

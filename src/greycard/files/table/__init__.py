@@ -1,1 +1,0 @@
-"""Text that people edit: tables of lights and labels, matrices and spectra."""

@@ -1,1 +1,0 @@
-"""The default method: a posterior over a grid of lights, from learned histograms of colours and edges."""

@@ -1,0 +1,1 @@
+"""Every kind of picture, in memory or in a file, behind the one protocol in `picture`."""

@@ -1,0 +1,86 @@
+"""Several pictures given as one: an array with a first axis of N, or a list."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from greycard.core.arrays import cores
+from greycard.core.image import Image
+from greycard.core.light import Estimate
+from greycard.errors import InputError
+from greycard.pictures import mosaic
+from greycard.pictures.opening import is_encoded
+from greycard.pictures.pil import is_pil
+from greycard.pictures.read_options import ReadOptions
+from greycard.pictures.tensors import is_tensor, to_array
+
+_Result = TypeVar("_Result")
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or is_tensor(value)
+
+
+def _is_stack(shape: Sequence[int], layout: str) -> bool:
+    if layout in ("hwc", "chw") or len(shape) != 3:
+        return len(shape) == 4
+    return shape[2] != (2 if layout == "yuyv" else 1)
+
+
+def pictures_of(source: Any, layout: str) -> Sequence[Any] | None:
+    """The pictures of a batch. None if `source` is one picture. What only looks like a batch is refused."""
+    if _is_array(source):
+        if layout in mosaic.ORDERS and (shape := tuple(source.shape))[2:] in ((3,), (4,)):
+            raise InputError(f"layout {layout} is H x W, and shape {shape} has its colours already; leave it out")
+        return list(to_array(source)) if _is_stack(source.shape, layout) else None
+    if not isinstance(source, list | tuple) or not source:
+        return None
+    first = source[0]
+    if isinstance(first, str | os.PathLike):
+        raise InputError("a batch holds pictures in memory; give paths one at a time, or to estimate_series")
+    if _is_array(first):
+        return source if _is_stack((len(source), *first.shape), layout) else None
+    return source if isinstance(first, Image) or is_pil(first) or is_encoded(first) else None
+
+
+def options_for(count: int, read_options: ReadOptions) -> list[ReadOptions]:
+    """A mask of N x H x W has one for each picture."""
+    if not _is_array(read_options.mask) or read_options.mask.ndim != 3:
+        return [read_options] * count
+    if len(read_options.mask) != count:
+        raise InputError(f"a batch of {count} pictures takes one mask or {count}, got {len(read_options.mask)}")
+    return [replace(read_options, mask=mask) for mask in to_array(read_options.mask)]
+
+
+def lights_for(count: int, light: Any) -> list[Any]:
+    """One light serves every picture."""
+    lights = to_array(light) if is_tensor(light) else light
+    is_sequence = isinstance(lights, list | tuple) or (isinstance(lights, np.ndarray) and lights.ndim > 0)
+    if not is_sequence or not all(isinstance(one, Estimate) or np.ndim(one) for one in lights):
+        return [lights] * count
+    if len(lights) not in (1, count):
+        raise InputError(f"a batch of {count} pictures takes one light or {count}, got {len(lights)}")
+    return list(lights) * (1 if len(lights) == count else count)
+
+
+def _threads() -> int:
+    """As many as the kernels use, found without importing Numba."""
+    return int(os.environ.get("NUMBA_NUM_THREADS", cores()))
+
+
+def for_each(work: Callable[[int], _Result], count: int) -> list[_Result]:
+    """`work` for each index, shared among the cores. An error names its picture."""
+
+    def named(index: int) -> _Result:
+        try:
+            return work(index)
+        except InputError as error:
+            raise type(error)(f"picture {index} of the batch: {error}") from None
+
+    first = [named(0)] if count else []  # Alone, so that only one thread loads the model.
+    with ThreadPoolExecutor(_threads()) as pool:
+        return first + list(pool.map(named, range(1, count)))

@@ -1,0 +1,53 @@
+"""A decoded frame of a clip."""
+
+from typing import Any
+
+import numpy as np
+
+from greycard.colour.spaces import Encoding
+from greycard.core.image import Image, OnDemand
+from greycard.files.clip import reader
+from greycard.pictures.picture import Corrected, Picture
+from greycard.render.amount import Amount
+from greycard.render.compiled import correct_planes, rgb_of
+from greycard.render.correction import Correction
+from greycard.render.pixels import corrected_pixels
+from greycard.types import Array
+
+
+def _turned(pixels: OnDemand, turns: int) -> OnDemand:
+    """As `numpy.rot90`."""
+    if turns % 4 == 0:
+        return pixels
+    height, width, channels = pixels.shape
+
+    def at(rows: Array, columns: Array) -> Array:
+        return pixels.at(columns, width - 1 - rows).swapaxes(0, 1)
+
+    return _turned(OnDemand((width, height, channels), pixels.dtype, at), turns - 1)
+
+
+class ClipFrame(Picture):
+    """It is corrected in place, so that it keeps its captions, its tags and the shape of its pixels.
+
+    `encoding` prevails over the frame's tags. Log footage is true up to the signal `ceiling`.
+    """
+
+    def __init__(self, frame: Any, encoding: Encoding | None, ceiling: float = 1.0) -> None:
+        self.encoding, self._ceiling = encoding or reader.encoding_of(frame), ceiling
+        planes, turns = reader.planes_of(frame), round(frame.rotation / 90)
+        self._frame = frame if planes else frame.reformat(format=reader.rgb_format(frame))
+        pixels = _turned(rgb_of(planes), turns) if planes else np.rot90(reader.packed_pixels(self._frame), turns)
+        self.image = Image(pixels, encoding=self.encoding)
+
+    def corrected(self, light: Array | None, amount: Amount) -> Corrected:
+        frame = self._frame
+        correction = None if light is None else Correction.for_encoding(self.encoding, light, amount, self._ceiling)
+        if correction is not None and not correction.changes_nothing:
+            frame.make_writable()
+            if planes := reader.planes_of(frame):
+                correct_planes(planes, correction)
+            else:
+                pixels = reader.packed_pixels(frame)
+                pixels[...] = corrected_pixels(self.image.replace(pixels=pixels), correction)
+        return Corrected(frame)

@@ -1,0 +1,98 @@
+"""Exposing and shrinking a rendered photo, both in linear light."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pyvips
+
+from greycard.core.arrays import shrunk_shape, strips
+from greycard.core.image import Image
+from greycard.core.levels import TOPS
+from greycard.files.photo import dimensions
+from greycard.files.photo.contents import Photo
+from greycard.render import tone
+from greycard.render.delivery import Delivery
+from greycard.types import Array
+
+_KERNEL = "cubic"
+"""Catmull-Rom. In linear light, Lanczos draws dark rings round highlights."""
+
+
+def _as_type(values: Array, dtype: np.dtype[np.generic]) -> Array:
+    if dtype.kind != "f":
+        values = np.round(values, out=values).clip(0, np.iinfo(dtype.name).max)
+    return values.astype(dtype)
+
+
+def _each_value(function: Callable[[Array], Array], values: Array, dtype: np.dtype[np.generic]) -> Array:
+    """`function` of each value, by table where the type allows."""
+    top = TOPS.get(values.dtype)
+    table = _as_type(function(np.arange(top + 1, dtype=np.float32)), dtype) if top else None
+    out = np.empty(values.shape, dtype)
+    for rows in strips(out):
+        out[rows] = _as_type(function(np.nan_to_num(values[rows])), dtype) if table is None else table[values[rows]]
+    return out
+
+
+class _Coding:
+    """Between an image's stored values and linear light."""
+
+    def __init__(self, image: Image) -> None:
+        assert image.encoding is not None
+        self._curve = image.encoding.curve
+        self._black, self._range = float(image.black[1]), float(image.white[1] - image.black[1])
+
+    def decode(self, values: Array) -> Array:
+        return self._curve.decode((values - self._black) / self._range)
+
+    def encode(self, linear: Array) -> Array:
+        return self._curve.encode(linear) * self._range + self._black
+
+
+def _colour_and_alpha(pixels: Array) -> list[Array]:
+    return np.split(pixels, [3 if pixels.shape[2] > 2 else 1], 2)
+
+
+def _exposed(pixels: Array, image: Image, gain: float) -> Array:
+    coding = _Coding(image)
+
+    def exposed(values: Array) -> Array:
+        linear = coding.decode(values)
+        return coding.encode(linear * gain if image.hdr else tone.brightened(linear, gain))
+
+    colour, alpha = _colour_and_alpha(pixels)
+    return np.dstack([_each_value(exposed, colour, pixels.dtype), alpha])
+
+
+def _resampled(values: Array, shape: tuple[int, int]) -> Array:
+    image = pyvips.Image.new_from_array(np.ascontiguousarray(values, np.float32))
+    resized = image.resize(shape[1] / image.width, vscale=shape[0] / image.height, kernel=_KERNEL)
+    return np.array(resized.numpy()).reshape(*shape, -1)
+
+
+def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
+    """Colours are weighted by their alpha, so that hidden ones do not bleed in. One channel at a time saves memory."""
+    coding = _Coding(image)
+    colour, alpha = _colour_and_alpha(pixels)
+    small_alpha = _resampled(alpha, shape) if alpha.size else np.empty((*shape, 0), np.float32)
+    planes = []
+    for stored in np.split(colour, colour.shape[2], 2):
+        linear = _each_value(coding.decode, stored, np.dtype(np.float32))
+        if alpha.size:
+            weighted = _resampled(linear * alpha, shape)
+            small = np.divide(weighted, small_alpha, out=np.zeros_like(weighted), where=small_alpha > 0)
+        else:
+            small = _resampled(linear, shape)
+        planes.append(_each_value(coding.encode, small.clip(linear.min(), linear.max()), pixels.dtype))
+    return np.dstack([*planes, _as_type(small_alpha.clip(0, alpha.max(initial=0)), pixels.dtype)])
+
+
+def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:
+    """`image` says what the photo's values mean."""
+    photo = replace(photo, quality=delivery.quality)
+    if delivery.size is not None and delivery.size < max(photo.pixels.shape[:2]):
+        shape = shrunk_shape(photo.pixels.shape, delivery.size)
+        spare = None if photo.spare is None else _as_type(_resampled(photo.spare, shape), photo.spare.dtype)
+        photo = dimensions.with_smaller(replace(photo, spare=spare), _shrunk(photo.pixels, image, shape))
+    return replace(photo, pixels=_exposed(photo.pixels, image, delivery.gain)) if delivery.exposure else photo

@@ -1,0 +1,86 @@
+"""Folders of good photos, in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from greycard.colour.spaces import SRGB
+from greycard.core.arrays import evenly_spaced
+from greycard.datasets.good_photos import GoodPhotos
+from greycard.errors import InputError
+from greycard.estimators.sampling import SIDE, sample
+from greycard.pictures.opening import open_file
+from greycard.pictures.read_options import ReadOptions
+from greycard.render.tone_map import to_srgb
+from greycard.training.photos.canvas import tensor
+from greycard.types import RGB, Array, Progress, quiet
+
+FACES = "faces"
+"""Photos in a folder of this name are close-ups, which are also pasted into other scenes."""
+_STORED = 2 * SIDE
+_POINTS = 3 * _STORED
+_LEAFIEST = 8
+"""One in so many scenes counts as foliage."""
+
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    """N x 3 x 128 x 128 linear sRGB; the rows of right `scenes`, `faces` and `foliage`; and the casts of the rest."""
+
+    pixels: Tensor
+    scenes: Array
+    faces: Array
+    foliage: Array
+    casts: dict[int, RGB]
+
+    def warped(self, rows: Array, scale: Array, centre: Array, rng: np.random.Generator) -> Tensor:
+        """Each photo's part around `centre`, `scale` of it across, tilted and perhaps mirrored."""
+        count = len(rows)
+        turn = rng.normal(0, 0.08, count) + (rng.random(count) < 0.05) * rng.integers(4, size=count) * np.pi / 2
+        stretch = scale[:, None] * np.exp(rng.normal(0, 0.08, (count, 2)))
+        stretch[:, 0] *= rng.choice((-1, 1), count)
+        rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]).transpose(2, 0, 1)
+        warp = np.dstack([rotation * stretch[:, None], centre])
+        grid = functional.affine_grid(tensor(warp), [count, 3, SIDE, SIDE], align_corners=False)
+        return functional.grid_sample(self.pixels[rows].float(), grid, padding_mode="reflection", align_corners=False)
+
+    def crops(self, rows: Array, rng: np.random.Generator) -> Tensor:
+        """Most are wide. A tight one shows a sky, a field or a wall alone, whose colour is no cast."""
+        scale = 1 - np.where(np.isin(rows, self.faces), 0.3, 0.7) * rng.random(len(rows)) ** 2
+        return self.warped(rows, scale, rng.uniform(-1, 1, (len(rows), 2)) * (1 - scale[:, None]), rng)
+
+
+def album_of(folders: Sequence[GoodPhotos], progress: Progress = quiet) -> Album:
+    """Black-and-white photos are left out: with a cast they would be easy, and teach that a tint is always wrong."""
+    paths = [path for folder in folders for path in folder.files]
+    pixels, is_face = torch.empty(len(paths), 3, _STORED, _STORED, dtype=torch.float16), list[bool]()
+    known, casts = {path: cast for folder in folders for path, cast in folder.casts.items()}, dict[int, RGB]()
+    for count, path in enumerate(paths, 1):
+        with open_file(path, ReadOptions()) as picture:
+            image = picture.image
+        if image.encoding is not None and sample(image) is not None:
+            rows, columns = (evenly_spaced(side, min(side, _POINTS)) for side in image.shape)
+            signal = np.nan_to_num(image.scaled(image.at(rows, columns))).clip(0, 1)
+            srgb = signal if image.encoding == SRGB else to_srgb(signal, image.encoding)
+            linear = tensor(SRGB.curve.decode(srgb)).permute(2, 0, 1)
+            pixels[len(is_face)] = functional.interpolate(linear[None], _STORED, mode="bilinear", antialias=True)[0]
+            if path in known:
+                casts[len(is_face)] = known[path]
+            is_face.append(path.parent.name.lower() == FACES)
+        progress("reading photos", count, len(paths))
+    if len(is_face) == len(casts):
+        raise InputError("there is no photo to learn from: each is black, clipped or grey")
+
+    is_right = ~np.isin(np.arange(len(is_face)), list(casts))
+    faces, scenes = np.flatnonzero(is_right & is_face), np.flatnonzero(is_right & np.logical_not(is_face))
+    scenes = scenes if len(scenes) else faces
+    # Dim faces are the harder ones, so the darker half is drawn twice as often.
+    by_lightness = faces[np.argsort([float(pixels[row].float().median()) for row in faces])]
+    red, green, blue = pixels[..., ::8, ::8][scenes].float().unbind(1)
+    by_greenness = scenes[np.argsort(((green > 1.3 * blue) & (green > 0.9 * red)).sum((1, 2)).numpy(), kind="stable")]
+    foliage = by_greenness[-len(scenes) // _LEAFIEST :]
+    return Album(pixels, scenes, np.concatenate([faces, by_lightness[: len(faces) // 2]]), foliage, casts)

@@ -1,0 +1,55 @@
+"""What drawing on a batch of scenes takes. `pixels` are B x 3 x 64 x 64 in linear sRGB throughout this package."""
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+from torch.nn import functional
+
+from greycard.colour.spaces import SRGB
+from greycard.estimators.sampling import SIDE
+from greycard.types import Array
+
+DOWN, ACROSS = torch.meshgrid(*[torch.linspace(-1, 1, SIDE)] * 2, indexing="ij")
+_LUMA = torch.tensor(SRGB.to_xyz[1], dtype=torch.float32)[:, None, None]
+_CLOUD_OCTAVES = ((4, 2, 1.0), (9, 4, 0.7), (20, 8, 0.45), (40, 20, 0.25))
+"""Rows, columns and height. Clouds are wider than they are tall."""
+
+
+def tensor(values: ArrayLike) -> Tensor:
+    return torch.tensor(np.asarray(values), dtype=torch.float32)
+
+
+def each(values: Array) -> Tensor:
+    """One number, or one for each channel, for each scene."""
+    return tensor(values).view(len(values), -1, 1, 1)
+
+
+def mixed(matrices: Array, pixels: Tensor) -> Tensor:
+    return (tensor(matrices) @ pixels.flatten(2)).view_as(pixels)
+
+
+def luminance(pixels: Tensor) -> Tensor:
+    return (pixels * _LUMA).sum(1, keepdim=True)
+
+
+def some(pixels: Tensor, share: float, rng: np.random.Generator) -> tuple[Array, int]:
+    """The rows of about this share of the scenes, and their count."""
+    rows = np.flatnonzero(rng.random(len(pixels)) < share)
+    return rows, len(rows)
+
+
+def edge(inside_by: Tensor, sharpness: float = 30) -> Tensor:
+    """1 inside a shape and 0 outside it, with a soft rim."""
+    return (sharpness * inside_by).clamp(0, 1)
+
+
+def oval(centre: Array, radius: Array) -> Tensor:
+    across, down = each(centre).unbind(1)
+    return edge(1 - torch.hypot(ACROSS - across, DOWN - down)[:, None] / each(radius), 8)
+
+
+def clouds(count: int) -> Tensor:
+    """B x 1 x 64 x 64 of smooth noise, with a spread of about 1."""
+    octaves = (height * torch.randn(count, 1, rows, columns) for rows, columns, height in _CLOUD_OCTAVES)
+    return torch.stack([functional.interpolate(octave, SIDE, mode="bilinear") for octave in octaves]).sum(0)

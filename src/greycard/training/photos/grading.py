@@ -1,0 +1,54 @@
+"""Changes that leave a photo right: other colours for its things, and the looks that photographers like and keep."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from greycard.colour.angles import from_chroma
+from greycard.training.photos.canvas import DOWN, each, luminance, some
+
+REPAINTED, FLAT = 0.07, 0.02
+"""The shares with hues turned, and of one colour."""
+GLOWING, NIGHT = 0.15, 0.12
+"""The shares with a glow in part, and darkened."""
+
+
+def recolour(pixels: Tensor, rng: np.random.Generator) -> None:
+    """Greys stay grey."""
+    rows, count = some(pixels, REPAINTED, rng)
+    if count:
+        pixels[rows] = torch.lerp(pixels[rows], pixels[rows].roll(int(rng.choice((1, 2))), 1), each(rng.random(count)))
+    rows, count = some(pixels, FLAT, rng)
+    if count:
+        colour = each(np.minimum(0.15 * np.exp(rng.normal(0, 1.2, (count, 3))), 0.9))
+        pixels[rows] = colour * (luminance(pixels[rows]) + 0.01) ** each(rng.uniform(-0.3, 0.3, count).clip(0))
+
+
+def graded(pixels: Tensor, rng: np.random.Generator) -> Tensor:
+    """A glow in part of the picture, night, and a little more or less colour and contrast."""
+    rows, count = some(pixels, GLOWING, rng)
+    if count:
+        # A sunset or a lamp warms what is bright or high, and leaves the rest to the blue of the sky.
+        level = (luminance(pixels[rows]) + 0.01).log()
+        level = (level - level.mean((2, 3), keepdim=True)) / (level.std((2, 3), keepdim=True) + 0.1)
+        by_level, by_height = each(rng.uniform((0, -1.5), (1.5, 1.5), (count, 2))).chunk(2, 1)
+        warmth = (by_level * level + by_height * DOWN).tanh() + each(rng.uniform(-0.3, 0.25, count))
+        glow = np.log(from_chroma(rng.uniform((0.3, -0.1), (1.1, 0.25), (count, 2))))
+        pixels[rows] *= (warmth * each(glow - glow.max(1, keepdims=True) / 2)).exp()
+    count = len(pixels)
+    # Night darkens without deepening the colours, which would make any warm room look like a wrong balance.
+    darkening = each(np.where(rng.random(count) < NIGHT, rng.uniform(0.3, 1.2, count), 0))
+    contrast, saturation = each(np.exp(rng.normal(0, 0.08, count))), each(np.exp(rng.normal(0.02, 0.13, count)))
+    exposure = each(np.exp(rng.normal(0, 0.2, count) * (rng.random(count) < 0.5)))
+    saturated = torch.lerp(luminance(pixels), pixels, saturation).clamp(min=1e-6)
+    return saturated**contrast * saturated.amax(1, keepdim=True) ** darkening * exposure
+
+
+def vivid(pixels: Tensor, rng: np.random.Generator) -> Tensor:
+    """Much more colour and local contrast, as an editor gives and a camera does not."""
+    count, signal = len(pixels), pixels.clamp(min=1e-6).sqrt()
+    grey = luminance(signal)
+    detail = grey - functional.avg_pool2d(grey, 9, 1, 4, count_include_pad=False)
+    edited = torch.lerp(grey, signal, each(rng.uniform(1.2, 1.9, count))) + detail * each(rng.uniform(0, 0.7, count))
+    return edited.clamp(1e-3, 1) ** 2

@@ -1,0 +1,65 @@
+"""What a newly trained `dense` or `dense-rendered` model holds beside its weights."""
+
+from dataclasses import asdict
+from typing import Any
+
+from greycard.estimators.camera_evidence import CameraEvidence
+from greycard.estimators.dense import SENSOR
+from greycard.estimators.dense_rendered import RENDERED
+from greycard.estimators.experts import Fusion, Shape
+from greycard.estimators.exposure import CastPrior
+from greycard.estimators.sampling import Sampling
+from greycard.estimators.unusual_light import UnusualLight
+
+SHAPES = {
+    SENSOR: Shape(-0.75, near_locus=True),
+    RENDERED: Shape(-1.25, near_locus=False, width=48, responses=32, has_backbone=True),
+}
+"""The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
+
+CAMERA_EVIDENCE = CameraEvidence(
+    heed=1.0,
+    trust=0.578,
+    trust_lost=0.28,
+    spread=0.108,
+    spread_lost=1.0,
+    blunder=0.015,
+    preset_odds=1.0,
+    lamp_odds=1.5,
+    sun_odds=2.0,
+)
+"""As scripts/fit_camera_evidence.py prints them."""
+PHOTO_FUSION = Fusion(powers=(0.7, 0.3), dissent=0.04)
+CAST_PRIOR = CastPrior(
+    right=0.04,
+    right_in_sunshine=2.0,
+    right_with_manual_balance=1.0,
+    warm=0.3,
+    warm_in_darkness=1.5,
+    warm_with_flash=2.8,
+)
+PHOTO_WIDENING = 1.17
+"""These three are as scripts/fit_photo_settings.py prints them."""
+
+_SETTINGS: dict[str, dict[str, Any]] = {
+    SENSOR: {
+        "softness": 0.1,
+        "widening": 0.95,
+        "sampling": asdict(Sampling(views=4)),
+        "fusion": asdict(Fusion()),
+        "camera_evidence": asdict(CAMERA_EVIDENCE),
+        "unusual_light": asdict(UnusualLight(most=1.0)),
+    },
+    RENDERED: {
+        "softness": 1.0,
+        "widening": PHOTO_WIDENING,
+        "sampling": asdict(Sampling(spread=3, skips_borders=True, keeps_clipped=True)),
+        "fusion": asdict(PHOTO_FUSION),
+        "cast_prior": asdict(CAST_PRIOR),
+    },
+}
+"""For sensor data, softness and widening were chosen on the IMX135, with a model that had not seen INTEL-TAU."""
+
+
+def settings_for(method: str, shape: Shape) -> dict[str, Any]:
+    return _SETTINGS[method] | ({} if shape.has_backbone else {"fusion": asdict(Fusion())})

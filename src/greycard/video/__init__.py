@@ -1,0 +1,1 @@
+"""Balancing a clip or a folder of frames."""

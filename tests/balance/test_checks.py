@@ -1,0 +1,107 @@
+"""Slips that would give a confident, wrong answer."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import records, save, write_dataset
+
+import greycard
+from greycard.balance.checks import unsubtracted_black
+from greycard.datasets.dataset import read_datasets
+from greycard.estimators import registry
+
+ISP_MATRIX = np.array([[1.72, -0.51, -0.21], [-0.33, 1.61, -0.28], [0.02, -0.62, 1.6]])
+
+
+@pytest.mark.parametrize("matrix", [ISP_MATRIX, ISP_MATRIX.T, (256 * ISP_MATRIX).round()])
+def test_an_isps_matrix_is_refused(run, matrix):
+    np.savetxt("matrix.txt", matrix)
+    assert "colour-correction" in run("adapt", "--matrix", "matrix.txt", "-o", "camera.json", status=1).stderr
+    assert not Path("camera.json").exists()
+
+
+def test_a_black_level_that_was_left_in_is_noticed(run, linear, camera):
+    stored = (linear * 1500 + 256).astype(np.uint16)
+    with pytest.warns(UserWarning, match="black level"):
+        greycard.estimate(stored, camera=camera)
+    assert "--black-level" in run("estimate", save("a.png", stored), "--encoding", "linear").stderr
+    with warnings.catch_warnings(action="error"):
+        greycard.estimate(stored, camera=camera, black_level=256)
+
+
+def test_real_scenes_are_suspected_only_when_they_have_an_offset(data):
+    sets = read_datasets(sorted(data.glob("thumbnails/[gcn]*"))[::3])
+    images = [own.image(index) for own in sets for index in range(0, len(own), len(own) // 40)]
+    offset = [image.replace(pixels=(image.pixels + 0.14 * (image.pixels > 0)) / 2) for image in images]
+    assert not any(map(unsubtracted_black, images))
+    assert np.mean([unsubtracted_black(image) is not None for image in offset]) > 0.9
+
+
+def test_two_nameless_cameras_are_two_spaces(run, linear):
+    first, second = greycard.Camera(daylight=(0.5, 1, 0.6)), greycard.Camera(daylight=(0.4, 1, 0.8))
+    with pytest.raises(greycard.EncodingError, match="cannot be applied"):
+        greycard.correct(linear, greycard.estimate(linear, camera=first), camera=second)
+    save("in/a.png", (linear * 65535).astype(np.uint16))
+    save("in/b.png", (linear[:150] * (0.7, 1, 0.9) * 65535).astype(np.uint16))
+    alone, together = (
+        records(run("estimate", "in", "--json", "--encoding", "linear", *o)) for o in ([], ["--together"])
+    )
+    assert together == alone
+    like = run("correct", "in/b.png", "-o", "out", "--like", "in/a.png", "--encoding", "linear", status=1)
+    assert "nameless" in like.stderr
+
+
+def test_a_model_file_is_scored_beside_the_method_of_its_name(run, camera):
+    write_dataset(Path("set"), 3, camera=camera)
+    path = registry.shipped_path("dense")
+    rows = records(run("evaluate", "set", "--model", path, "--method", "dense", "--json"))
+    assert [row["method"] for row in rows] == ["dense", str(path)]
+
+
+def test_a_matrix_in_the_wrong_direction_is_refused(run, camera):
+    forward = np.linalg.inv(camera.xyz_to_camera)
+    np.savetxt("matrix.txt", forward)
+    assert "other direction" in run("adapt", "--matrix", "matrix.txt", "-o", "camera.json", status=1).stderr
+    with pytest.raises(greycard.InputError, match="other direction"):
+        greycard.adapt(matrix=forward)
+
+
+def test_floats_that_run_to_255_are_noticed():
+    pixels = np.random.default_rng(0).uniform(0, 255, (32, 32, 3))
+    with pytest.warns(UserWarning, match="white_level"):
+        greycard.estimate(pixels, encoding="srgb")
+    with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", "it may have a cast")
+        greycard.estimate(pixels, encoding="srgb", white_level=255)
+        greycard.estimate(pixels, encoding="linear-srgb")
+        greycard.estimate(pixels / 200, encoding="srgb")
+
+
+@pytest.mark.parametrize("call", [greycard.estimate, greycard.estimate_series, greycard.correct])
+def test_a_colour_picture_is_not_a_batch_of_thin_mosaics(call):
+    with pytest.raises(greycard.InputError, match="colours already"):
+        call(np.full((8, 8, 3), 99, np.uint8), layout="rggb")
+
+
+def test_a_list_of_paths_is_sent_to_estimate_series():
+    with pytest.raises(greycard.InputError, match="estimate_series"):
+        greycard.estimate(["a.jpg", Path("b.jpg")])
+
+
+def test_a_picture_name_does_not_become_an_output_folder(run):
+    photo = save("a.png", np.full((8, 8, 3), 99, np.uint8))
+    assert "names a folder" in run("correct", photo, "-o", "b.png", status=2).stderr
+    assert not Path("b.png").exists()
+    Path("b.png").mkdir()
+    run("correct", photo, "-o", "b.png")
+
+
+def test_a_graph_is_not_written_as_a_tuning_file(run):
+    assert "--format libcamera" in run("export", "-o", "tuning.json", status=2).stderr
+
+
+def test_a_clip_is_sent_to_the_video_command(run):
+    Path("a.MOV").write_bytes(b"\0\0\0\x14ftypqt  ")
+    assert "greycard video" in run("estimate", "a.MOV", status=1).stderr

@@ -1,0 +1,188 @@
+"""Series: which shots share a light, and what that means for a whole shoot."""
+
+import csv
+import io
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+from make_synthetic_raw import light_of, sensor_data, write_dng
+from support import angle, load, output_of, records, save
+
+import greycard
+from greycard.balance.finding import Finding
+from greycard.balance.series import in_series
+from greycard.batch import examining, shoot
+from greycard.batch.headers import capture_in
+from greycard.colour.angles import from_chroma
+from greycard.colour.spaces import SRGB
+from greycard.core.capture import Capture
+from greycard.estimators.base import Doubt, Prediction
+from greycard.estimators.common_space import light_at
+from greycard.pictures.opening import open_file
+from greycard.pictures.read_options import ReadOptions
+
+NOON = datetime(2024, 5, 1, 12)
+WHITE = (1.0, 1.0, 1.0)
+
+
+def framings(kelvin):
+    whole = (0.9 * sensor_data(light_of(kelvin), 120, 180)).clip(0, 0.95).astype(np.float32)
+    return [whole, whole[:, 30:], whole[:100, :150]]
+
+
+def stamp(paths, second=0, *tags):
+    time = f"-DateTimeOriginal={NOON + timedelta(seconds=second):%Y:%m:%d %H:%M:%S}"
+    output_of("exiftool", "-overwrite_original", time, *tags, *paths)
+
+
+def room(name, kelvin, second):
+    paths = [Path(f"in/{name}{index}.dng") for index in range(3)]
+    paths[0].parent.mkdir(exist_ok=True)
+    for path, pixels in zip(paths, framings(kelvin), strict=True):
+        write_dng(path, pixels)
+    stamp(paths, second)
+    return paths
+
+
+def shot(warmth, second=0, *, space="camera", doubt=None, **capture):
+    time, encoding = None if second is None else NOON + timedelta(seconds=second), SRGB if space == "srgb" else None
+    prediction = Prediction(light_at(np.array([warmth, 0]), encoding), doubt=doubt)
+    return Finding(prediction, space, encoding, space, Capture(time, **capture), "planted")
+
+
+def linked(shots):
+    return [finding.estimate for finding in in_series(shots)]
+
+
+def scenes(shots):
+    return [light.scene for light in linked(shots)]
+
+
+def test_arrays_of_two_rooms_get_one_light_for_each(camera):
+    arrays = [*framings(3000), np.zeros((64, 64, 3), np.float32), *framings(6500)]
+    lights = greycard.estimate_series(iter(arrays), camera=camera)
+    assert [light.scene for light in lights] == [1, 1, 1, None, 2, 2, 2]
+    assert lights[3] == greycard.estimate(arrays[3], camera=camera)
+    assert len({light.illuminant for light in lights}) == 3
+    assert angle(lights[0], light_of(3000)) < 3
+    assert angle(lights[-1], light_of(6500)) < 3
+    assert all(light.posterior is None for light in lights)
+    assert greycard.estimate_series([]) == []
+
+
+@pytest.mark.parametrize("sources", ["folder", Path("a.jpg"), np.zeros((8, 8, 3), np.uint8), None])
+def test_one_picture_is_not_a_series(sources):
+    with pytest.raises(greycard.InputError, match="a list"):
+        greycard.estimate_series(sources)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"second": 3600}, {"flash_fired": True}, {"serial": "2"}, {"model": "Other"}, {"space": "srgb"}, {"second": None}],
+)
+def test_what_keeps_two_shots_apart(other):
+    assert scenes([shot(0.3), shot(0.31)]) == [1, 1]
+    shots = [shot(0.3), shot(0.31, **other)]
+    assert len(set(scenes(shots))) == 2
+    assert [light.illuminant for light in linked(shots)] == [finding.estimate.illuminant for finding in shots]
+
+
+def test_scatter_is_averaged_away_in_whatever_order_the_shots_come():
+    rng = np.random.default_rng(0)
+    truths = np.repeat([0.0, 0.4, -0.2], 15)
+    shots = [shot(warmth + rng.normal(0, 0.02), 10 * index) for index, warmth in enumerate(truths)]
+    lights, order = linked(shots), rng.permutation(len(shots))
+    assert [light.scene for light in lights] == [1] * 15 + [2] * 15 + [3] * 15
+    assert max(angle(light, from_chroma((truth, 0))) for light, truth in zip(lights, truths, strict=True)) < 0.4
+    shuffled = linked([shots[index] for index in order])
+    assert [light.illuminant for light in shuffled] == [lights[index].illuminant for index in order]
+
+
+def test_photos_are_pooled_first_and_decided_last():
+    sure, unsure = (shot(0.25, space="srgb", doubt=Doubt(*doubt)) for doubt in ((0, 0.001), (0.45, 0.1)))
+    assert unsure.estimate.left_alone
+    among_sure = linked([sure, sure, unsure, sure, sure])
+    assert len({light.illuminant for light in among_sure}) == 1
+    assert not among_sure[2].left_alone
+    assert angle(among_sure[2], sure.estimate) < 0.3 * angle(unsure.estimate, sure.estimate)
+    assert angle(linked([unsure] * 5)[0], unsure.estimate) < 0.01  # Repeating a doubt does not settle it.
+
+
+def test_a_good_photo_takes_no_cast_from_neighbours_under_another_light():
+    tinted, good = (shot(warmth, space="srgb", doubt=Doubt(0.1, 0.002)) for warmth in (0.5, 0))
+    assert linked([tinted, tinted, good, good, good, tinted, tinted])[3].illuminant == WHITE
+
+
+def test_the_commands_take_a_shoot_as_a_series(run):
+    paths = room("b", 3000, 0) + room("a", 6500, 60)
+    found = records(run("estimate", *paths, "--json"))
+    assert [light["scene"] for light in found] == [1, 1, 1, 2, 2, 2]
+    assert [light["illuminant"] for light in found] == [list(own.illuminant) for own in greycard.estimate_series(paths)]
+    alone = records(run("estimate", *paths, "--json", "--each"))
+    assert {light["scene"] for light in alone} == {None}
+    assert len({tuple(light["illuminant"]) for light in alone}) == 6
+
+    table = run("estimate", "in", "--csv").stdout
+    assert [row["scene"] for row in csv.DictReader(io.StringIO(table))] == list("111222")
+    Path("lights.csv").write_text(table)
+    for folder, options in {"plain": [], "saved": ["--from", "lights.csv"], "each": ["--each"]}.items():
+        run("correct", "in", "-o", folder, "--format", "png", *options)
+    plain, saved, each = (load(f"{folder}/b1.png").astype(int) for folder in ("plain", "saved", "each"))
+    assert np.abs(plain - saved).mean() < 0.001 < np.abs(plain - each).mean()
+
+
+def test_reruns_estimate_only_the_runs_that_have_grown(run, monkeypatch):
+    first = room("a", 3000, 0)
+    room("b", 6500, 3600)
+    late = first[2].rename("late.dng")
+    run("correct", "in", "-o", "out")
+    examined, examine = [], shoot.examine
+    monkeypatch.setattr(shoot, "examine", lambda path, **given: examined.append(path.name) or examine(path, **given))
+    assert run("correct", "in", "-o", "out").stdout == ""
+    assert examined == []
+    late.rename(first[2])
+    assert run("correct", "in", "-o", "out").stdout == "out/a2.jpg\n"
+    assert sorted(examined) == ["a0.dng", "a1.dng", "a2.dng"]
+    assert "another input, settings" in run("correct", "in", "-o", "out", "--each", status=1).stderr
+
+
+def test_a_raw_in_a_series_is_unpacked_once(run, monkeypatch):
+    paths, opened, decoded = room("a", 3000, 0), [], examining.decoded
+    monkeypatch.setattr(examining, "decoded", lambda *given: opened.append(given[1].name) or decoded(*given))
+    run("correct", "in", "-o", "out")
+    assert sorted(opened) == [path.name for path in paths]
+
+
+def test_a_series_runs_on_a_cluster(run):
+    distributed = pytest.importorskip("distributed")
+    room("a", 3000, 0)
+    run("correct", "in", "-o", "here")
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "n_workers": 1, "processes": False}
+    with distributed.LocalCluster(**settings) as cluster:
+        run("correct", "in", "-o", "there", "--scheduler", cluster.scheduler_address)
+    assert Path("there/a1.jpg").read_bytes() == Path("here/a1.jpg").read_bytes()
+
+
+def test_photos_from_two_cameras_never_share_a_light(run, photo):
+    stamp([save("a.jpg", photo), save("b.jpg", photo[:, 60:])], 0, "-Model=One")
+    stamp([save("c.jpg", photo[:, 30:])], 0, "-Model=Two")
+    *_, alone = records(run("estimate", ".", "--json", "--each"))
+    for options in ([], ["--together"]):
+        a, b, c = (light["illuminant"] for light in records(run("estimate", ".", "--json", *options)))
+        assert a == b != c == alone["illuminant"]
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp"])
+def test_a_header_gives_the_time(tmp_path, photo, name):
+    path = save(tmp_path / name, photo)
+    assert capture_in(path.read_bytes(), path).time is None
+    stamp([path])
+    assert capture_in(path.read_bytes(), path).time == NOON
+
+
+@pytest.mark.parametrize("name", ["photos/iphone.heic", "raw/nikon-d1.NEF", "raw/canon-6d-linear.dng"])
+def test_a_real_header_agrees_with_the_whole_file(data, name):
+    with open_file(data / name, ReadOptions()) as source:
+        assert capture_in((data / name).read_bytes(), data / name).time == source.image.capture.time is not None

@@ -1,0 +1,58 @@
+"""A guard against regressions. The models trained on most of these images, so these are not figures to quote."""
+
+import numpy as np
+import pytest
+
+import greycard
+from greycard.colour.angles import recovery_error
+from greycard.colour.spaces import SRGB
+from greycard.datasets.dataset import read_datasets
+from greycard.estimators import registry
+from greycard.evaluation.scoring import score
+from greycard.render.develop import camera_to_srgb
+
+MEAN_ERRORS = {
+    "dense": 1.9,
+    "multi-hypothesis": 2.3,
+    "cocoa": 2.05,
+    "cocoa-fast": 2.25,
+    "cocoa-video": 4.0,
+    "cocoa-video-fast": 3.5,
+    "cocoa-video-plus": 3.3,
+}
+"""A tenth above what the first release's models gave."""
+COVERAGES = {"dense": (0.87, 0.97), "multi-hypothesis": (0.87, 0.99)}
+
+
+@pytest.fixture(scope="module")
+def labelled(data):
+    """Sixty images of each camera that has a matrix and a set of its own."""
+    names = ("gehler-canon-5d", "nus-nikon-d5200", "cube-canon-550d", "tau-nikon-d810")
+    sets = read_datasets(data / "thumbnails" / name for name in names)
+    return [own.subset(np.linspace(0, len(own) - 1, 60).astype(int)) for own in sets]
+
+
+@pytest.mark.parametrize("method", [name for name in registry.TRAINED if name != "dense-rendered"])
+def test_each_sensor_model_keeps_its_error_and_coverage(labelled, method):
+    scores = [score(registry.shipped(method), own) for own in labelled]
+    errors, radii = np.concatenate([[own.errors, own.radii] for own in scores], 1)
+    assert errors.mean() < MEAN_ERRORS[method]
+    if method in COVERAGES:
+        assert COVERAGES[method][0] < np.mean(errors <= radii) < COVERAGES[method][1]
+
+
+@pytest.mark.parametrize(("caution", "most"), [(0, 4.4), (0.5, 5.0)])
+def test_the_photo_model_keeps_its_error_and_coverage(labelled, caution, most):
+    """Each scene as its camera would render it when set to daylight. Caution leaves the weak casts in, on purpose."""
+    errors, radii = [], []
+    for dataset in labelled:
+        daylight = dataset.camera.matrix_daylight
+        to_srgb = camera_to_srgb(dataset.camera, daylight) / daylight
+        for image, truth in zip(dataset.images(), dataset.lights, strict=True):
+            linear = image.pixels.astype(float) @ to_srgb.T
+            signal = SRGB.curve.encode((linear / np.percentile(linear, 99)).clip(0, 1))
+            light = greycard.estimate((signal * 255 + 0.5).astype(np.uint8), caution=caution)
+            errors.append(recovery_error(light.illuminant, (to_srgb @ truth).clip(1e-3)))
+            radii.append(light.radius)
+    assert np.mean(errors) < most
+    assert 0.82 < np.mean(np.less_equal(errors, radii)) < 0.97

@@ -1,0 +1,306 @@
+import base64
+import csv
+import shlex
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pyvips
+from make_synthetic_raw import write_dng
+from selenium import webdriver
+from selenium.webdriver import Keys
+from support import angle, load, output_of, program, records, save
+
+import greycard
+from greycard.balance.light_sources import Estimated
+from greycard.pictures.read_options import ReadOptions
+from greycard.report import concerns, review
+
+NAME = '=<img src=x onerror=alert(1)>, "é" $x^$.png'
+FLAGS = "headless no-sandbox disable-gpu disable-quic no-first-run disable-dev-shm-usage window-size=1200,900"
+OFFLINE = "disable-background-networking disable-component-update disable-sync"
+TWO_FRAMES = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    for flag in f"{FLAGS} {OFFLINE}".split():
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
+        yield driver
+
+
+def until(condition):
+    for _ in range(400):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("the page did not get there")
+
+
+class Page:
+    """page.html in the current folder, as a user works it."""
+
+    def __init__(self, browser):
+        self.browser = browser
+
+    def __getitem__(self, name):
+        return self.browser.find_element("id", name)
+
+    def open(self):
+        self.browser.get(Path("page.html").absolute().as_uri())
+
+    def tiles(self):
+        return [tile for tile in self.browser.find_elements("class name", "tile") if tile.is_displayed()]
+
+    def states(self):
+        return [tile.text.partition("\n")[2] for tile in self.tiles()]
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.browser).send_keys(*keys).perform()
+
+    def view(self, index):
+        self.browser.execute_script("arguments[0].width = 0", self["picture"])
+        self.tiles()[index].click()
+        until(lambda: self["picture"].get_property("width"))
+
+    def leave(self):
+        self["close"].click()
+        until(lambda: not self["viewer"].is_displayed())
+
+    def type(self, name, value):
+        self[name].send_keys(Keys.CONTROL, "a", Keys.NULL, str(value), Keys.ENTER)
+
+    def preview(self):
+        self.browser.execute_async_script(TWO_FRAMES)
+        url = self.browser.execute_script("return arguments[0].toDataURL()", self["picture"])
+        return pyvips.Image.new_from_buffer(base64.b64decode(url.partition(",")[2]), "").numpy()[..., :3]
+
+    def save(self):
+        """The arguments of the command that the page shows, and the rows of the table that it names."""
+        downloads = {"behavior": "allow", "downloadPath": str(Path.cwd())}
+        self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
+        self["save"].click()
+        _, *arguments = shlex.split(self["command"].get_property("textContent"))
+        until(lambda: Path(arguments[-1]).exists() and Path(arguments[-1]).stat().st_size)
+        self.press(Keys.ESCAPE)
+        with Path(arguments[-1]).open(encoding="utf-8-sig", newline="") as file:
+            return arguments, list(csv.DictReader(file))
+
+
+@pytest.fixture
+def page(browser, run):
+    yield Page(browser)
+    browser.execute_script("localStorage.clear()")
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+
+
+def difference(preview, path):
+    """The mean, of 255, between a preview and a corrected file at the preview's size."""
+    full = pyvips.Image.new_from_file(str(path))
+    full = full.icc_transform("srgb", depth=8) if full.get_typeof("icc-profile-data") else full.colourspace("srgb")
+    small = full.resize(preview.shape[1] / full.width, vscale=preview.shape[0] / full.height)
+    return np.abs(small.numpy()[..., :3].astype(int) - preview).mean()
+
+
+def light_of_row(row):
+    return [float(row[channel]) for channel in "rgb"]
+
+
+def differences_after_dialling(page, run, kelvin, tint):
+    page.open()
+    previews = {}
+    for index, tile in enumerate(page.tiles()):
+        page.view(index)
+        page.type("kelvin", kelvin)
+        page.type("tint-number", tint)
+        previews[Path(tile.get_attribute("title")).stem] = page.preview()
+        page.leave()
+    arguments, rows = page.save()
+    run(*arguments, "--format", "png")
+    for row in rows:
+        assert not row["check"]
+        assert float(row["temperature"]) == pytest.approx(kelvin, abs=3)
+        assert float(row["tint"]) == pytest.approx(tint, abs=0.2)
+        written = load(f"shoot-corrected/{Path(row['file']).stem}.png").astype(int)
+        assert np.abs(written - greycard.correct(row["file"], light_of_row(row))).max() <= 1
+    return {stem: difference(shown, f"shoot-corrected/{stem}.png") for stem, shown in previews.items()}
+
+
+@pytest.mark.parametrize(("kelvin", "tint"), [(3300, -15), (9000, 30)])
+def test_the_preview_of_a_dialled_light_is_what_correct_writes(run, page, photo, linear, kelvin, tint):
+    save("shoot/photo.png", photo)
+    pyvips.Image.new_from_array(photo, interpretation="srgb").icc_transform("p3").write_to_file("shoot/wide.png")
+    write_dng("shoot/raw.dng", np.kron(linear, np.ones((4, 4, 1), np.float32)))
+    run("report", "shoot", "-o", "page.html")
+    found = differences_after_dialling(page, run, kelvin, tint)
+    assert len(found) == 3
+    assert max(found.values()) <= 2, found
+
+
+def test_the_preview_of_real_files_is_what_correct_writes(run, page, data):
+    Path("shoot").mkdir()
+    for name in ("raw/blackmagic-pocket.dng", "raw/canon-550d-chart.dng", "judged/cast/01.jpg"):
+        shutil.copy(data / name, "shoot")
+    run("report", "shoot", "-o", "page.html")
+    found = differences_after_dialling(page, run, 4200, 5)
+    assert max(found.values()) <= 2, found
+
+
+def test_names_stay_text_and_the_command_runs_as_shown(run, page, linear):
+    folder = Path("Zoë's $(day) <script>")
+    save(folder / NAME, (linear * 4000 + 64).astype(np.uint16))
+    (folder / "broken <b>.jpg").write_text("no picture")
+    levels = ["--encoding", "linear", "--black-level", "64,64,64", "--white-level", "4095"]
+    run("report", folder, "-o", "page.html", *levels, status=1)
+    page.open()
+    assert page["shoot"].text == folder.name
+    assert "broken <b>.jpg" in page["failures"].text
+    assert page["failures"].location["y"] < page.tiles()[0].location["y"]
+    page.view(0)
+    assert page["name"].text == NAME
+    page.type("tint-number", 40)
+    preview = page.preview()
+    page.leave()
+    arguments, (row,) = page.save()
+    assert (arguments[-1], row["file"], row["temperature"]) == ("Zoë-s-day-script-lights.csv", str(folder / NAME), "")
+    run(*arguments, status=1)
+    assert difference(preview, Path("Zoë-s-day-script-corrected", NAME)) <= 2
+
+
+def test_a_click_on_grey_finds_the_light_and_a_clipped_spot_is_refused(run, page, linear):
+    planted = (0.3, 0.4, 0.15)
+    pixels = linear.copy()
+    pixels[60:140, 110:190], pixels[60:140, 10:90] = planted, 1
+    write_dng("card.dng", pixels)
+    run("report", "card.dng", "-o", "page.html")
+    page.open()
+    page.view(0)
+    page["picture"].click()
+    page["picture"].send_keys(*[Keys.LEFT] * 17, Keys.ENTER)
+    assert "clipped" in page["hint"].text
+    page.leave()
+    assert angle(light_of_row(page.save()[1][0]), planted) < 0.5
+
+
+def test_a_light_goes_to_its_own_scene_alone(run, page, photo):
+    for name, time_of_day in (("a", "10:00:00"), ("b", "10:00:02"), ("c", "18:00:00")):
+        path = save(f"shoot/{name}.jpg", np.roll(photo, ord(name) - 97, 1))
+        output_of("exiftool", "-overwrite_original", "-Model=One", f"-DateTimeOriginal=2024:05:01 {time_of_day}", path)
+    run("report", "shoot", "-o", "page.html")
+    page.open()
+    assert "Scene 1" in page["scenes"].text
+    page.view(0)
+    page.type("kelvin", 4000)
+    page["to-scene"].click()
+    page.leave()
+    assert [row["temperature"] == "4000" for row in page.save()[1]] == [True, True, False]
+    page.press("z")
+    assert [row["temperature"] == "4000" for row in page.save()[1]] == [True, False, False]
+    run("report", "shoot", "-o", "page.html", "--each", "--overwrite")
+    page.open()
+    assert "Scene 1" not in page["scenes"].text
+
+
+def test_choices_outlive_the_tab_and_come_back_from_a_table(run, page, browser, photo):
+    save(NAME, photo)
+    write_dng("wall.dng", np.full((100, 150, 3), (0.3, 0.4, 0.2)))
+    run("report", ".", "-o", "page.html")
+    page.open()
+    page.view(1)
+    page.press("2")
+    browser.refresh()
+    assert (page["name"].text, page["verdict"].text) == ("wall.dng", "✓ You set this light.")
+    browser.back()
+    until(lambda: page.states()[1:] == ["✓ Changed"] and not page["viewer"].is_displayed())
+
+    first_tab = browser.current_window_handle
+    browser.switch_to.new_window("tab")
+    second_tab = browser.current_window_handle
+    browser.switch_to.window(first_tab)
+    browser.close()
+    browser.switch_to.window(second_tab)
+    page.open()
+    arguments, rows = page.save()
+    assert rows[0]["file"] == f"./{NAME}"
+    assert rows[0]["check"]
+    assert angle(light_of_row(rows[1]), greycard.estimate("wall.dng").alternatives[0].illuminant) < 0.01
+
+    browser.execute_script("localStorage.clear()")
+    page.open()
+    assert "✓ Changed" not in page.states()
+    Path(arguments[-1]).rename("kept.csv")
+    page["table-file"].send_keys(str(Path("kept.csv").absolute()))
+    until(lambda: "2 of 2" in page["loaded"].text)
+    assert page.save()[1] == rows
+
+
+def test_the_keys_go_through_what_needs_a_look_which_is_no_monochrome(run, page, photo):
+    save("grey.png", photo[..., 1])
+    save("grey-in-rgb.jpg", photo[..., [1, 1, 1]])
+    for name, colour in (("wall-1.dng", (0.3, 0.4, 0.2)), ("wall-2.dng", (0.4, 0.4, 0.1))):
+        write_dng(name, np.full((100, 150, 3), colour))
+    run("report", ".", "-o", "page.html")
+    page.open()
+    assert page.states()[:2] == ["Black and white"] * 2
+    assert "2 need a look" in page["summary"].text
+    page["filter"].find_element("css selector", "[value=waiting]").click()
+    assert len(page.tiles()) == 2
+    page["shoot"].click()
+    page.press("n", "a")
+    assert page["name"].text == "wall-2.dng"
+    page.press("a")
+    until(lambda: page["progress-words"].text == "2 of 2 checked")
+    assert page.tiles() == []
+
+
+def test_a_phone_has_room_for_the_photos_and_every_control_has_a_name(run, page, browser, dng):
+    run("report", dng, "-o", "page.html")
+    phone = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    page.open()
+    assert browser.find_element("tag name", "header").size["height"] <= 64
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    page.view(0)
+    assert page["picture"].size["width"] >= 320
+    assert page["accept"].rect["y"] + page["accept"].rect["height"] <= 640
+    controls = page["viewer"].find_elements("css selector", "button, input, canvas")
+    assert all(control.accessible_name for control in controls if control.is_displayed())
+
+
+def test_a_thousand_photos_have_one_picture_each_and_only_those_in_sight_are_drawn(page, browser, photo):
+    card = review.card(save("a.png", photo), "a.png", ReadOptions(), Estimated(), 1000)
+    Path("page.html").write_bytes(review.page([card] * 1000, [], [Path()], [], Path()))
+    assert Path("page.html").stat().st_size < 1000 * (len(card.picture.url) + 2000)
+    page.open()
+    drawn = "return [...document.querySelectorAll('.tile canvas')].map((canvas) => canvas.width > 3)"
+    until(lambda: browser.execute_script(drawn)[0])
+    browser.execute_script("scrollTo(0, document.body.scrollHeight)")
+    until(lambda: browser.execute_script(drawn)[999])
+    assert sum(browser.execute_script(drawn)) < 150
+
+
+@pytest.mark.parametrize(
+    ("details", "came", "expected"),
+    [
+        ({"radius": 2}, (1, 1, 1), []),
+        ({"radius": 20}, (1, 1, 1), [concerns.DOUBTFUL]),
+        ({"radius": 2}, (1.5, 1, 0.5), [concerns.LARGE_CHANGE]),
+        ({"left_alone": True}, (1, 1, 1), [concerns.LEFT_ALONE]),
+    ],
+)
+def test_what_needs_a_look(details, came, expected):
+    assert concerns.concerns_about(greycard.Estimate((1, 1, 1), "srgb", **details), came) == expected
+
+
+@pytest.mark.parametrize("method", ["auto", "grey-world"])
+def test_the_plot_has_a_row_for_alternatives_when_there_are_some(run, photo, method):
+    save(NAME, photo[120:, :100])
+    (light,) = records(run("estimate", NAME, "--json", "--plot", "plot.png", "--method", method))
+    height, width, _ = load("plot.png").shape
+    assert (height > width / 2) == bool(light["alternatives"])

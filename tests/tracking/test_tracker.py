@@ -1,0 +1,245 @@
+from itertools import chain, cycle, repeat
+
+import numpy as np
+import pytest
+from make_synthetic_raw import light_of, sensor_data
+from support import angle
+
+import greycard
+from greycard.balance.light_sources import Estimated
+from greycard.colour.angles import from_chroma, to_chroma
+from greycard.estimators import registry
+from greycard.estimators.base import Doubt, Prediction
+from greycard.pictures.opening import in_memory
+from greycard.pictures.read_options import ReadOptions
+from greycard.tracking.change import light_shift
+from greycard.tracking.filter import Observation, smooth
+from greycard.tracking.observer import Observer
+from greycard.tracking.thumbnail import thumbnail_of
+
+WHITE = sensor_data(np.ones(3), 240, 420).clip(0, 0.9)
+
+
+def frame(step, kelvin, *, flipped=False):
+    scene = WHITE[::-1, ::-1] if flipped else WHITE
+    return np.random.default_rng(step).poisson(scene[20:200, step : step + 260] * light_of(kelvin) * 4000) / 4000
+
+
+def observed(observer, image, seconds):
+    return observer.observe(in_memory(image, ReadOptions()), seconds)
+
+
+def moves(lights):
+    return np.array(list(map(angle, lights[1:], lights)))
+
+
+def test_steady_under_one_light_while_an_object_passes(camera):
+    tracker, frames = greycard.Tracker(camera=camera), [frame(step, 4000) for step in range(80)]
+    for step in range(50, 70):
+        frames[step][30:150, max(18 * (step - 55), 0) : 18 * (step - 50)] = (0.5, 0.45, 0.05)
+    lights = [tracker.update(pixels) for pixels in frames]
+    assert moves(lights)[10:].mean() < 0.05
+    assert max(angle(light, lights[49]) for light in lights[50:]) < 1
+
+
+@pytest.mark.parametrize("method", ["auto", "grey-world", "cocoa-video"])
+@pytest.mark.parametrize(("cut", "allowed"), [(True, 3), (False, 15)])
+def test_a_new_light_is_followed(camera, method, cut, allowed):
+    tracker = greycard.Tracker(camera=camera, method=method)
+    for step in range(30):
+        before = tracker.update(frame(step, 6500))
+    after = [frame(30 + step, 3000, flipped=cut) for step in range(allowed)]
+    fresh = greycard.Tracker(camera=camera, method=method)
+    light, unbiased = ([own.update(pixels) for pixels in after][-1] for own in (tracker, fresh))
+    assert angle(light, unbiased) < 1 < 5 < angle(light, before)
+
+
+def test_black_frames_hold_the_light_and_a_new_size_is_fine(photo):
+    tracker = greycard.Tracker()
+    assert tracker.update(0 * photo).illuminant == (1, 1, 1)
+    light, held = tracker.update(photo), tracker.update(0 * photo)
+    assert (held.illuminant, held.status) == (light.illuminant, "no-evidence")
+    assert np.array_equal(greycard.correct(photo, held), greycard.correct(photo, light))
+    assert angle(tracker.update(photo.repeat(2, 0).repeat(2, 1)), light) < 1
+
+
+def test_a_files_track_eases_a_change_of_mind_but_not_a_change_of_light():
+    def warmth_when_the_frames_shift_by(shift):
+        track = [Observation(0.3, weight=0.001, seconds=1 / 30)] * 45
+        track += [Observation(0.05, weight=0.01, shift_x=shift * (step == 0), seconds=1 / 30) for step in range(45)]
+        return smooth(np.array(track))[0][:, 0]
+
+    assert abs(np.diff(warmth_when_the_frames_shift_by(-0.02))).max() < 0.035
+    assert warmth_when_the_frames_shift_by(-0.25) == pytest.approx(np.repeat([0.3, 0.05], 45), abs=0.005)
+
+
+def test_frames_may_change_kind_even_after_a_black_one(photo, linear, camera):
+    tracker, image = greycard.Tracker(), greycard.Image(linear, camera=camera)
+    tracker.update(0 * photo)
+    assert angle(tracker.update(image), greycard.estimate(image)) < 1e-3
+
+
+@pytest.mark.parametrize(("down", "across"), [(0, 0), (0, 14), (-8, 6), (12, -10)])
+def test_a_planted_change_of_light_is_measured_through_a_pan(down, across):
+    scene = np.random.default_rng(0).uniform(0.05, 0.8, (50, 50, 3)).repeat(2, 0).repeat(2, 1)
+    before, gains = scene[16:80, 16:80], np.array([1.2, 1, 0.9])
+    after = scene[16 + down : 80 + down, 16 + across : 80 + across] * gains
+    before, after, other = (
+        thumbnail_of(greycard.Image(own, encoding="linear")) for own in (before, after, after[::-1])
+    )
+    assert light_shift(before, after) == pytest.approx(to_chroma(gains), abs=1e-4)
+    assert light_shift(before, other) is None
+
+
+@pytest.mark.parametrize("event", ["cut", "light", "content"])
+def test_the_estimator_rests_in_a_steady_shot_and_wakes_at_a_change(camera, event):
+    observer = Observer(Estimated(), greycard.Image(WHITE, camera=camera))
+
+    def finding_of(pixels):
+        return observed(observer, greycard.Image(pixels, camera=camera), 1 / 30)[1]
+
+    predictions = [finding_of(frame(step // 4, 4000)) for step in range(120)]
+    assert 2 <= len(set(predictions[60:])) <= 8
+    assert any(finding_of(frame(30, 4000)) is not predictions[-1] for _ in range(31))
+    latest = finding_of(frame(30, 4000))
+    assert finding_of(frame(30, 4000)) is latest
+    changed = frame(54 if event == "content" else 30, 3500 if event == "light" else 4000, flipped=event == "cut")
+    if event == "content":
+        changed[:, :60] *= (1, 0.8, 0.2)
+    assert finding_of(changed) is not latest
+
+
+def test_the_temperature_follows_the_light_between_runs_of_the_estimator(camera):
+    tracker = greycard.Tracker(camera=camera)
+    for step in range(20):
+        light = tracker.update(frame(step, 4000))
+        assert light.radius > 0
+        assert light.xyz == pytest.approx(tuple(camera.light_to_xyz(np.array(light.illuminant))))
+
+
+def boxed(pixels, colour, right, width=165):
+    """With `right` at 215, the box covers two fifths of the frame."""
+    pixels = pixels.copy()
+    pixels[35:148, max(right - width, 0) : right] = colour
+    return pixels
+
+
+def parked(colour, speed):
+    """At 10 frames a second a box arrives, the light changes at frame 70, and from frame 90 the box is gone."""
+    rights = [min(max(step - 14, 0) * speed, 215) * (step < 90) for step in range(100)]
+    scenes = [boxed(WHITE[20:200, :260], colour, right) for right in rights]
+    lit = [scene * light_of(5000 if step < 70 else 3500) for step, scene in enumerate(scenes)]
+    return [np.random.default_rng(step).poisson(scene * 4000).clip(0, 4000) / 4000 for step, scene in enumerate(lit)]
+
+
+@pytest.mark.parametrize(("colour", "speed"), [((0.05, 0.1, 0.7), 215), ((0.7, 0.5, 0.05), 12), ((0, 0, 0), 215)])
+def test_a_parked_box_is_no_new_light_and_hides_none(camera, colour, speed):
+    frames = [greycard.Image(pixels, camera=camera) for pixels in parked(colour, speed)]
+    tracker, observer = greycard.Tracker(fps=10), Observer(Estimated(), frames[0])
+    live = np.array([tracker.update(image).illuminant for image in frames])
+    in_a_file = from_chroma(smooth(np.array([observed(observer, image, 0.1)[0] for image in frames]))[0][:, :2])
+    for lights in (live, in_a_file):
+        assert max(angle(light, lights[14]) for light in lights[15:70]) < 1
+        assert max(angle(light, lights[14] * light_of(3500) / light_of(5000)) for light in lights[70:90]) < 1
+
+
+def test_a_box_that_was_there_first_is_forgotten_when_it_leaves(camera):
+    tracker, clear = greycard.Tracker(camera=camera, method="grey-world", fps=5), frame(0, 5000)
+    lights = [tracker.update(boxed(clear, (0.02, 0.1, 0.6), 215 * (step < 5))) for step in range(50)]
+    unbiased = greycard.estimate(clear, camera=camera, method="grey-world")
+    assert angle(lights[-1], unbiased) < 1 < 10 < angle(lights[0], unbiased)
+
+
+CAST = np.array([1.4, 1, 0.7])
+
+
+SURE_CAST, SURELY_RIGHT = (Prediction(CAST, doubt=Doubt(chance_right, 0.001)) for chance_right in (0.0, 0.99))
+
+
+def planted(monkeypatch, photo, predictions, count):
+    """The angles from white of a tracker whose model gives these predictions in turn."""
+    monkeypatch.setattr(registry.shipped("dense-rendered"), "predict", lambda _: next(predictions))
+    tracker = greycard.Tracker(fps=10)
+    return np.array([angle(tracker.update(photo), np.ones(3)) for _ in range(count)])
+
+
+@pytest.mark.parametrize("first", [SURE_CAST, SURELY_RIGHT])
+def test_a_model_that_wavers_about_a_cast_gives_a_steady_light(monkeypatch, photo, first):
+    angles = planted(monkeypatch, photo, chain([first], cycle([SURE_CAST, SURELY_RIGHT])), 200)
+    assert abs(np.diff(angles[20:])).max() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "light"), [(SURELY_RIGHT, SURE_CAST, CAST), (SURE_CAST, SURELY_RIGHT, np.ones(3))]
+)
+def test_a_lasting_change_of_mind_is_followed_without_a_jump(monkeypatch, photo, first, then, light):
+    angles = planted(monkeypatch, photo, chain([first] * 3, repeat(then)), 100)
+    assert angles[-1] == pytest.approx(angle(light, np.ones(3)), abs=0.3)
+    assert abs(np.diff(angles)).max() < 3
+
+
+def test_a_photo_that_is_right_is_exactly_white(monkeypatch, photo):
+    assert not planted(monkeypatch, photo, repeat(SURELY_RIGHT), 10).any()
+
+
+def test_a_tracker_takes_the_options_of_estimate(camera, linear):
+    for options in (
+        {"as_shot": (0.6, 1, 0.5)},
+        {"lux": 50_000, "as_shot": (0.6, 1, 0.5)},
+        {"patch": (100, 80, 10, 10)},
+    ):
+        wanted = greycard.estimate(linear, camera=camera, **options)
+        assert angle(greycard.Tracker(camera=camera, **options).update(linear), wanted) < 1e-3
+        assert angle(wanted, greycard.estimate(linear, camera=camera)) > 0.05
+    told = greycard.Tracker(camera=camera).update(linear, as_shot=(0.7, 1, 0.4), lux=30)
+    assert angle(told, greycard.estimate(linear, camera=camera, as_shot=(0.7, 1, 0.4), lux=30)) < 1e-3
+
+
+def test_raw_frames_get_the_cameras_evidence(camera, linear):
+    plain, told = (greycard.Image(linear, camera=camera, lux=lux) for lux in (None, 100_000))
+    assert (
+        angle(greycard.Tracker().update(told), greycard.estimate(told))
+        < 1e-3
+        < angle(*map(greycard.estimate, (plain, told)))
+    )
+
+
+@pytest.mark.parametrize("times", [np.arange(1, 31) / 30, [0.01, 0.02, 0.6, 0.6, 1.0], [1.0]])
+def test_nine_tenths_of_a_change_take_the_response_time_however_the_frames_fall(camera, times):
+    tracker = greycard.Tracker(camera=camera, method="grey-world", response=1.0)
+    before, after = (WHITE * light_of(kelvin) for kelvin in (6500, 3500))
+    start = to_chroma(tracker.update(before, timestamp=1e9).illuminant)
+    lights = [tracker.update(after, timestamp=1e9 + time) for time in times]
+    change = to_chroma(light_of(3500) / light_of(6500))
+    assert to_chroma(lights[-1].illuminant) == pytest.approx(start + 0.9 * change, abs=0.01)
+
+
+def test_even_timestamps_are_the_same_as_a_frame_rate(camera):
+    stamped, counted = greycard.Tracker(camera=camera), greycard.Tracker(camera=camera, fps=8)
+    for step in range(20):
+        pixels = frame(4 * step, 4000 + 50 * step)
+        assert angle(stamped.update(pixels, timestamp=step / 8), counted.update(pixels)) < 1e-6
+
+
+def test_bad_times_are_refused(photo):
+    tracker = greycard.Tracker()
+    tracker.update(photo, timestamp=5)
+    for timestamp, message in ((4.9, "backwards"), (np.nan, "finite"), ("6", "finite")):
+        with pytest.raises(greycard.Error, match=message):
+            tracker.update(photo, timestamp=timestamp)
+    tracker.reset()
+    tracker.update(photo, timestamp=0)
+    with pytest.raises(greycard.Error, match="response"):
+        greycard.Tracker(response=-1)
+
+
+def test_a_locked_tracker_keeps_its_light(camera):
+    tracker = greycard.Tracker(camera=camera)
+    tracker.lock()
+    light = tracker.update(frame(0, 6500))
+    assert tracker.locked
+    assert all(tracker.update(frame(step, 3000, flipped=step > 2)) == light for step in range(5))
+    tracker.unlock()
+    assert not tracker.locked
+    changed = frame(5, 3000, flipped=True)
+    assert angle(tracker.update(changed), greycard.estimate(changed, camera=camera)) < 1
