@@ -28,10 +28,10 @@ from greycard.datasets.dataset import read_dataset
 from greycard.estimators import cocoa, registry
 from greycard.estimators.sampling import sample
 from greycard.files.clip.codecs import encoder_options
-from greycard.files.clip.writer import CRF
+from greycard.files.clip.writer import CRF, Output
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
-from greycard.video import footage as video
+from greycard.video.job import VideoJob, open_footage
 
 CR2 = DATA / "raw" / "canon-30d.CR2"
 DEVELOP = "import sys, rawpy; rawpy.imread(sys.argv[1]).postprocess(use_auto_wb=True)"
@@ -185,11 +185,11 @@ def folder():
 
 
 def _transcode(source, target):
-    with av.open(source) as read_options, av.open(target, "w") as writing:
-        stream, out = read_options.streams.video[0], writing.add_stream("libx264", 30, encoder_options("libx264", CRF))
+    with av.open(source) as reading, av.open(target, "w") as writing:
+        stream, out = reading.streams.video[0], writing.add_stream("libx264", 30, encoder_options("libx264", CRF))
         out.width, out.height = stream.width, stream.height
         stream.codec_context.thread_type = out.codec_context.thread_type = "AUTO"
-        for frame in read_options.decode(stream):
+        for frame in reading.decode(stream):
             frame.pict_type = av.video.frame.PictureType.NONE
             writing.mux(out.encode(frame))
         writing.mux(out.encode())
@@ -203,8 +203,8 @@ def clip():
         _call("ffmpeg", "-loop", 1, "-framerate", 30, "-i", still, "-vf", pan, "-frames:v", 120, "-crf", 20, source)()
 
         def ours():
-            footage = video.open_footage(source, ReadOptions())
-            video.write(footage, video.follow(footage), target, overwrite=True)
+            job = VideoJob(open_footage(source, ReadOptions()), ReadOptions())
+            job.write_clip(job.track(), Output(target, CRF, overwrite=True, inputs=[source]))
 
         race("a 1080p clip / decoding and encoding it", ours, partial(_transcode, source, target), 1.25, 2)
 

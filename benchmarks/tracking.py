@@ -8,6 +8,7 @@ MODEL must not have seen INTEL-TAU: the unseen protocol's model for tau is one.
 
 import subprocess
 import sys
+import warnings
 from collections import defaultdict
 from itertools import product
 
@@ -176,5 +177,6 @@ def main(model):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
     parked_box()
     main(sys.argv[1])

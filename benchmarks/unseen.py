@@ -14,6 +14,7 @@ from common import DATA, run_chosen
 
 from greycard import Camera
 from greycard.colour.angles import from_chroma, recovery_error, to_chroma
+from greycard.core.arrays import evenly_spaced
 from greycard.datasets.dataset import read_dataset, read_datasets
 from greycard.estimators import registry
 from greycard.evaluation.scoring import estimates_of, score
@@ -104,7 +105,7 @@ def robustness():
 def adaptation_of(model, dataset, draws=5):
     """Mean errors on the shots that were not drawn, averaged over the draws."""
     blind = dataset.with_camera(Camera())
-    tested = fitting.evenly(len(dataset), 500)
+    tested = evenly_spaced(len(dataset), 500)
     errors = {name: score(model, own.subset(tested)).errors for name, own in (("matrix", dataset), ("nothing", blind))}
     rows = []
     for seed in range(draws):

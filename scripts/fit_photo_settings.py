@@ -43,13 +43,16 @@ NOT_FITTED = {
 }
 """The first two are what Raspberry Pi's scenes say of the light in sunshine and in the dark. The third is a judgement,
 since none of these sets records the mode: a balance that was set by hand is more often meant."""
+DISCORD = 16.0
+"""The most that costs these sets nothing. They hold hardly any picture on which the experts are far apart."""
 SPOILED, SPOILED_BLEND = 5.0, 1.2
 """Degrees by which a good photo may move."""
 COST_OF_SPOILING = 6.0
 """Spoiling a good photo counts as much as missing an edit by this many degrees."""
 OTHERS_WEIGHT = 0.3
 """Of each other group with known casts, beside the event shoots."""
-COVERAGE = 90
+COVERAGE, EACH_GROUP = 90, 200
+"""The radius is to hold the light for this percentage of as many cases of each group."""
 
 
 class Case(NamedTuple):
@@ -60,7 +63,7 @@ class Case(NamedTuple):
 
 def cases_of(model, images, lights):
     return [
-        Case(model.opinions(samples[0], model.known(0)), Exposure.of(image), light)
+        Case(model.opinions(samples, model.known(0)), Exposure.of(image), light)
         for image, light in zip(images, lights, strict=True)
         if (samples := views(image, model.sampling))
     ]
@@ -83,13 +86,13 @@ def read_groups(model):
 
 
 def apply(model, histogram_power, backbone_power, dissent, **prior):
-    model.fusion = Fusion((histogram_power, backbone_power), dissent)
+    model.fusion = Fusion((histogram_power, backbone_power), dissent, DISCORD)
     model.prior = CastPrior(**NOT_FITTED, **prior)
 
 
 def outcomes(model, cases):
     """Each case's prediction, and the light that is decided on."""
-    predictions = [model.concluded(model.fusion.fused(case.opinions), case.exposure, SRGB) for case in cases]
+    predictions = [model.concluded(case.opinions, case.exposure, SRGB) for case in cases]
     return predictions, [decide(prediction, SRGB).light for prediction in predictions]
 
 
@@ -131,7 +134,6 @@ if __name__ == "__main__":
     groups = read_groups(model)
     apply(model, **fit(model, groups))
     print(model.fusion, model.prior, sep="\n")
-    with_casts = [*groups["mild casts"], *groups["strong casts"], *groups["events"][::4]]
-    print(f"widening: {widening_for(model, with_casts):.2f}")
+    print(f"widening: {widening_for(model, [case for cases in groups.values() for case in cases[:EACH_GROUP]]):.2f}")
     for name, cases in groups.items():
         print(f"{name}: a mean of {errors_of(model, cases).mean():.2f} degrees")

@@ -12,10 +12,13 @@ import pytest
 import pyvips
 from make_synthetic_raw import light_of, sensor_data
 
-from greycard import Estimate
+from greycard import Estimate, estimate
 from greycard.colour.angles import recovery_error
+from greycard.colour.spectra import WAVELENGTHS
 
 COMMAND = [sys.executable, "-m", "greycard"]
+SENSOR = np.exp(-0.5 * ((WAVELENGTHS[:, None] - (600, 535, 460)) / (32, 42, 30)) ** 2) * (0.6, 1, 0.8)
+"""The spectral sensitivities of a made-up camera."""
 
 
 def angle(a, b):
@@ -65,3 +68,13 @@ def write_dataset(folder, count=9, seed=0, scale=(1, 1, 1), camera=None):
     if camera is not None:
         camera.save(folder / "camera.json")
     return lights
+
+
+def write_edits(folder, photo, preference, count):
+    """Crops of a photo, and `lights.csv`, in which each one's estimate is multiplied by `preference`."""
+    rows = ["file,r,g,b"]
+    for index in range(count):
+        path = save(folder / f"{index}.png", photo[2 * index :, 3 * index :])
+        rows.append(",".join(map(str, (path.name, *(estimate(path).illuminant * np.asarray(preference))))))
+    (folder / "lights.csv").write_text("\n".join(rows))
+    return folder

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from make_synthetic_raw import MATRIX, write_dng
+from support import SENSOR
 
 import greycard
 from greycard.colour import colorchecker
@@ -21,7 +22,6 @@ from greycard.colour.temperature import D65
 from greycard.files.sensor_data_sheet import read_spectra
 
 colour = charts.colour
-SENSOR = np.exp(-0.5 * ((charts.WAVELENGTHS[:, None] - (600, 535, 460)) / (32, 42, 30)) ** 2) * (0.6, 1, 0.8)
 WARM, COOL = (charts.responses(SENSOR, light) for light in ("A", "D65"))
 
 

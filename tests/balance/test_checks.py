@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import records, save, write_dataset
+from support import angle, load, records, save, write_dataset
 
 import greycard
 from greycard.balance.checks import unsubtracted_black
@@ -105,3 +105,32 @@ def test_a_graph_is_not_written_as_a_tuning_file(run):
 def test_a_clip_is_sent_to_the_video_command(run):
     Path("a.MOV").write_bytes(b"\0\0\0\x14ftypqt  ")
     assert "greycard video" in run("estimate", "a.MOV", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["deep-water", "faded-slide"])
+def test_what_one_light_cannot_mend_is_named_and_left_no_worse(data, name):
+    path = data / "cases" / "subjects" / f"{name}.jpg"
+    with pytest.warns(UserWarning, match="one light cannot mend"):
+        before, after = (pixels[-27:-17, 41:51].mean((0, 1)) for pixels in (load(path), greycard.correct(path)))
+    assert angle(after, np.ones(3)) <= angle(before, np.ones(3))
+
+
+@pytest.mark.parametrize("channel", range(3))
+def test_a_photo_without_a_channel_is_left_as_it_is(photo, channel):
+    pixels = photo * (np.arange(3) != channel).astype(np.uint8)
+    with pytest.warns(UserWarning, match=f"almost no {('red', 'green', 'blue')[channel]}"):
+        assert np.array_equal(greycard.correct(pixels), pixels)
+
+
+def test_good_photos_and_plain_casts_are_seldom_called_past_mending(data):
+    with warnings.catch_warnings(action="ignore"):
+        notices = [greycard.estimate(path).notices for path in (data / "judged").rglob("*.jpg")]
+    assert len(notices) > 150
+    assert sum("cannot mend" in " ".join(said) for said in notices) <= 1
+
+
+@pytest.mark.parametrize(("name", "box"), [("microscope", 10), ("page", 10), ("night-sky", 120)])
+def test_an_odd_subjects_cast_is_reduced_and_doubted(data, name, box):
+    path = data / "cases" / "subjects" / f"{name}.jpg"
+    light, ground = (greycard.estimate(path, patch=patch) for patch in (None, (box, box, 40, 40)))
+    assert angle(light, ground) < min(0.9 * angle(ground, np.ones(3)), light.radius)

@@ -39,10 +39,10 @@ def test_dense_is_small_and_trained_on_everything():
 @pytest.mark.parametrize("method", ["dense", "dense-rendered"])
 def test_the_shipped_graph_is_the_module(pixels, method):
     dense = registry.shipped(method)
-    module, known = ExpertNetworks(Shape(**dense.model.settings["shape"])).eval(), dense.known(0.25)
+    module, known = ExpertNetworks(Shape(**dense.model.settings["shape"])).eval(), dense.known(0.25).astype(np.float32)
     load_weights(module if module.backbone else module.histograms, dense.model.members[0])
     expected = module(torch.tensor(pixels), torch.tensor(known)).detach().numpy()
-    assert dense.opinions(pixels, known) == pytest.approx(expected, abs=1e-4)
+    assert dense.opinions([pixels], known) == pytest.approx(expected, abs=1e-4)
     assert b".py" not in dense.model.graph
 
 

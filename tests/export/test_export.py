@@ -38,7 +38,8 @@ def pictures(linear, warm):
 def agrees(session, pixels, **known):
     """Check every output against `estimate`, which must give the same ones and no others."""
     names = [output.name for output in session.get_outputs()]
-    found = dict(zip(names, session.run(None, {"pixels": pixels.astype(np.float32)}), strict=True))
+    evidence = {name: np.float32(known[name]).reshape(-1) for name in ("as_shot", "lux") if name in known}
+    found = dict(zip(names, session.run(None, {"pixels": pixels.astype(np.float32), **evidence}), strict=True))
     light = greycard.estimate(pixels, **known)
     extras = [name for name in ("radius", "temperature", "tint") if getattr(light, name) is not None]
     assert names == ["illuminant", "evidence", *extras]
@@ -65,6 +66,26 @@ def test_the_graph_for_photos(run, photo):
     framed = np.pad(photo, ((40, 40), (9, 9), (0, 0)), constant_values=240)
     for pixels in (photo, framed, greycard.correct(photo), 0 * photo, 0 * photo + np.uint8([200, 40, 30])):
         agrees(session, pixels)
+
+
+def test_the_graph_follows_the_library_into_unusual_light(run, linear, camera):
+    camera.save("camera.json")
+    session = exported(run, "--camera", "camera.json")
+    for gains in ((0.5, 1, 1), (0.3, 1, 1), (0.1, 1, 1), (1, 0.3, 1), (1, 1, 0.15)):
+        agrees(session, linear * np.float32(gains), camera=camera)
+
+
+@pytest.mark.parametrize("evidence", [{"lux": 20}, {"as_shot": (0.6, 1, 0.5)}, {"as_shot": (0.5, 1, 0.7), "lux": 9000}])
+def test_the_cameras_evidence_is_optional_input(run, linear, camera, evidence):
+    camera.save("camera.json")
+    agrees(exported(run, "--camera", "camera.json"), linear, camera=camera, **evidence)
+
+
+def test_the_photo_graph_takes_caution_and_lux_and_corrects(run, photo):
+    session = exported(run, "--encoding", "srgb", "--white-level", 255, "--caution", 0.7, "--correct")
+    light, corrected = session.run(["illuminant", "corrected"], {"pixels": np.float32(photo), "lux": np.float32([30])})
+    assert angle(light, greycard.estimate(photo, caution=0.7, lux=30)) < 0.01 < angle(light, greycard.estimate(photo))
+    assert np.abs(corrected - greycard.correct(photo, caution=0.7, lux=30)).max() < 1.5
 
 
 @pytest.mark.parametrize("matrices", [1, 2])
@@ -102,13 +123,15 @@ def test_the_network_is_the_model_files_own_and_needs_no_pytorch(tmp_path):
     assert " ".join(node.op_type for node in own.graph.node) in wrapped
 
 
-def test_other_runtimes_agree(run, linear, camera):
+@pytest.mark.parametrize("options", [["--camera", "camera.json"], ["--encoding", "srgb", "--white-level", 255]])
+def test_other_runtimes_agree(run, linear, photo, camera, options):
     camera.save("camera.json")
-    wanted = exported(run, "--camera", "camera.json").run(None, {"pixels": linear})
+    pixels = np.float32(photo if "srgb" in options else linear)
+    wanted = exported(run, *options).run(None, {"pixels": pixels})
     net = cv2.dnn.readNetFromONNX("model.onnx")
-    net.setInput(cv2.Mat(linear.copy(), wrap_channels=False), "pixels")
+    net.setInput(cv2.Mat(pixels.copy(), wrap_channels=False), "pixels")
     in_opencv = net.forward(["illuminant", "evidence", "radius", "temperature", "tint"])
-    for found in (in_opencv, ReferenceEvaluator("model.onnx").run(None, {"pixels": linear})):
+    for found in (in_opencv, ReferenceEvaluator("model.onnx").run(None, {"pixels": pixels})):
         assert np.concatenate(found, None) == pytest.approx(np.concatenate(wanted), rel=1e-3, abs=1e-3)
 
 

@@ -5,7 +5,7 @@ import charts
 import numpy as np
 import pytest
 from make_synthetic_raw import MATRIX
-from test_charts import SENSOR
+from support import SENSOR
 
 import greycard
 from greycard.colour.angles import recovery_error

@@ -21,10 +21,11 @@ MEAN_ERRORS = {
     "cocoa-cardinality": (3, 8.5),
     "cocoa-cases": (0, 30),
     "cocoa-cost": (3, 12),
-    "multi-hypothesis": (3, 12),
-    "multi-hypothesis-adaptation": (1, 12),
+    "multi-hypothesis": (2, 6.4),
+    "multi-hypothesis-adaptation": (1, 4),
 }
-"""On the slice, after so few steps. A COCOA perceptron that has learned next to nothing scores 12 to 19."""
+"""On the slice, after so few steps. A COCOA perceptron that has learned next to nothing scores 13 to 19, and
+an untrained multi-hypothesis network 6.6 to 9."""
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,7 @@ def test_cocoa_reaches_the_papers_figure_on_gehler(run, data):
 
 @pytest.mark.parametrize("study", STUDIES)
 def test_every_study_gives_its_rows_and_plots(run, sliced, study):
-    effort = 0.01 if study.startswith("cocoa") else 0.001
+    effort = 0.01 if study.startswith("cocoa") else 0.03
     rows = json.loads(run("reproduce", study, "--data", sliced, "--effort", effort, "--json").stdout)
     least, most = MEAN_ERRORS[study]
     assert {name: row["mean"] for name, row in rows.items() if not least < row["mean"] < most} == {}

@@ -3,9 +3,11 @@ import csv
 import shlex
 import shutil
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 import pyvips
 from make_synthetic_raw import write_dng
@@ -304,3 +306,34 @@ def test_the_plot_has_a_row_for_alternatives_when_there_are_some(run, photo, met
     (light,) = records(run("estimate", NAME, "--json", "--plot", "plot.png", "--method", method))
     height, width, _ = load("plot.png").shape
     assert (height > width / 2) == bool(light["alternatives"])
+
+
+@pytest.mark.parametrize("name", ["judged/cast/03", "judged/finished/style-57", "cases/subjects/deep-water"])
+def test_every_way_in_gives_one_light_and_the_same_notices(page, run, data, name):
+    """Through the library, the command, a batch, the page's table, a clip, a Tracker and an export."""
+    pixels = load(data / f"{name}.jpg")
+    path = save("in/photo.png", pixels)
+    save("in/other.png", pixels[::-1, ::2])
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        wanted, tracked = greycard.estimate(pixels), greycard.Tracker().update(pixels)
+        in_a_list, corrected = greycard.estimate([pixels])[0], greycard.correct(path)
+    assert [str(warning.message).removeprefix(f"{path}: ") for warning in warned] == [*wanted.notices] * 4
+    assert tracked.notices == in_a_list.notices == wanted.notices
+    assert bool(wanted.notices) != ("cast" in name)
+
+    alone, (_, in_batch) = run("estimate", path, "--json"), records(run("estimate", "in", "--json"))
+    assert records(alone)[0]["notices"] == in_batch["notices"] == [*wanted.notices]
+    written, filmed = run("correct", path, "-o", "out"), save("frames/1.png", pixels).parent
+    for result in (alone, written, run("video", filmed, "--csv", "track.csv")):
+        assert all(notice in result.stderr for notice in wanted.notices)
+    assert np.array_equal(load("out/photo.png"), corrected)
+
+    run("report", path, "-o", "page.html")
+    page.open()
+    (on_page,) = page.save()[1]
+    (in_clip,) = csv.DictReader(Path("track.csv").read_text().splitlines())
+    run("export", "--encoding", "srgb", "--white-level", 255, "-o", "model.onnx")
+    exported = onnxruntime.InferenceSession("model.onnx").run(["illuminant"], {"pixels": pixels.astype(np.float32)})[0]
+    printed = records(alone)[0]["illuminant"], in_batch["illuminant"]
+    for light in (tracked, in_a_list, *printed, light_of_row(on_page), light_of_row(in_clip), exported):
+        assert angle(light, wanted) < 0.02

@@ -97,16 +97,18 @@ def test_candidates_cover_the_lights(how):
 @pytest.mark.parametrize("labelled", [True, False])
 def test_adapting_finds_a_planted_daylight(run, camera, labelled):
     write_dataset(Path("shots"), 20, scale=SKEW)
-    write_dataset(Path("test"), 9, seed=1, scale=SKEW)
+    lights = write_dataset(Path("test"), 9, seed=1, scale=SKEW)
     if not labelled:
         Path("shots/labels.csv").unlink()
     run("adapt", "shots", "-o", "camera.json")
     found, truth = greycard.Camera.load("camera.json"), camera.matrix_daylight * SKEW
     assert angle(found.daylight, truth) < 0.6 * angle(camera.matrix_daylight, truth)
-    blind, adapted = (
-        records(run("evaluate", "test", "--json", *options))[0] for options in ([], ["--camera", "camera.json"])
-    )
-    assert adapted["mean"] < blind["mean"] + 0.05  # So plain a scene leaves a blind estimate no room to improve.
+
+    wall = np.full((50, 50, 3), (0.3, 0.4, 0.3))  # One colour says nothing, so it shows what is known of the camera.
+    adapted, blind = greycard.estimate(wall, camera=found), greycard.estimate(wall, encoding="linear")
+    assert angle(adapted, truth) < adapted.radius < 0.9 * blind.radius
+    (scores,) = records(run("evaluate", "test", "--json", "--camera", "camera.json"))
+    assert scores["mean"] < 0.3 * np.mean([angle(light, lights.mean(0)) for light in lights])
 
 
 def test_adapting_from_a_matrix_or_spectra(run, data):

@@ -28,7 +28,9 @@ from greycard.types import Array, FilePath
 
 def _lights(name: str, given: ArrayLike | Estimate | Sequence[Estimate]) -> Array:
     try:
-        lights = np.array([as_numbers(own) for own in given]) if isinstance(given, list | tuple) else as_numbers(given)
+        lights = (
+            np.array([as_numbers(light) for light in given]) if isinstance(given, list | tuple) else as_numbers(given)
+        )
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a light's r, g, b, or an array of lights; got {given!r:.60}") from None
     if lights.shape[-1:] != (3,):
@@ -115,7 +117,7 @@ def evaluate(
         raise InputError(f"camera must be a greycard.Camera, such as Camera.load(path); got {camera!r}")
     parts = _read(data, ReadOptions(camera, encoding, black_level, white_level))
     contest = contest_of(methods_named(given, parts), parts)
-    runs = {name: [comparison.score_all(own, contest.data)] for name, own in contest.methods.items()}
+    runs = {name: [comparison.score_all(method, contest.data)] for name, method in contest.methods.items()}
     reports = comparison.reports(runs)
     flattered = [f"{comparison.flattery(report)}; use other data" for report in reports if report["trained_on"]]
     warn([*contest.notices, *flattered])

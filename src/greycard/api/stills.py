@@ -249,7 +249,7 @@ def correct(
 
     >>> card = np.full((4, 4, 3), (150, 120, 90), np.uint8)
     >>> correct(card, patch=(0, 0, 4, 4))[0, 0].tolist()
-    [126, 126, 126]
+    [125, 125, 125]
     """
     amount = Amount(strength, mood, Delivery(exposure, quality, size))
     if light is not None and (chart or any(other is not None for other in (patch, temperature, tint))):

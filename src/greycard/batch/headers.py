@@ -53,4 +53,4 @@ def worth_estimating(headers: Sequence[Header]) -> list[int]:
     """The indices of the files that may share a light with another, unless all that may share it are done."""
     cameras = [(header.capture.make, header.capture.model) for header in headers]
     linked = (run for run in runs(cameras, [header.capture.time for header in headers]) if len(run) > 1)
-    return sorted(index for run in linked if not all(headers[own].is_done for own in run) for index in run)
+    return sorted(index for run in linked if not all(headers[member].is_done for member in run) for index in run)

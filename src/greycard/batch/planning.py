@@ -128,8 +128,8 @@ def output_format(path: Path, wanted: str | None) -> str:
 
 def _names(found: Found, kind: str) -> list[Path]:
     """Ever more specific names: the plain one, then with the input's own extension, then with its folders."""
-    own = found.relative.suffix
-    suffix = own if PHOTO_SUFFIXES.get(own.lower()) == kind else f".{kind}"
+    present = found.relative.suffix
+    suffix = present if PHOTO_SUFFIXES.get(present.lower()) == kind else f".{kind}"
     plain = found.relative.with_name(found.relative.stem + suffix)
     full = found.relative.with_name(found.relative.name + suffix)
     if kind in ("darktable", "rawtherapee"):  # These editors know a sidecar by the raw's whole name.

@@ -52,11 +52,11 @@ def progress_bar() -> Iterator["Progress"]:
     with progress.Progress(
         name, *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
-        own = bar.add_task("starting", total=None)
+        task_id = bar.add_task("starting", total=None)
 
         def show(task: str, done: int, total: int) -> None:
             if done < bar.tasks[0].completed or printable(task) != bar.tasks[0].description:
-                bar.reset(own)
-            bar.update(own, description=printable(task), completed=done, total=total or None)
+                bar.reset(task_id)
+            bar.update(task_id, description=printable(task), completed=done, total=total or None)
 
         yield show

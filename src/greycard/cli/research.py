@@ -26,14 +26,16 @@ def _print_reports(reports: Sequence[dict[str, Any]]) -> None:
     rows = []
     for report in reports:
         parts = [report["sets"], report["cameras"]]
-        groups = {f"  {name}": own for part in parts if len(part) > 1 for name, own in part.items()}
-        for label, own in ({report["method"]: report} | dict(sorted(groups.items()))).items():
-            covered = f"{own['within_radius']:.0%}" if "within_radius" in own else "-"
-            rows.append([label, *(number(own[name]) for name in _STATISTICS), _interval(own["mean_interval"]), covered])
+        groups = {f"  {name}": figures for part in parts if len(part) > 1 for name, figures in part.items()}
+        for label, figures in ({report["method"]: report} | dict(sorted(groups.items()))).items():
+            covered = f"{figures['within_radius']:.0%}" if "within_radius" in figures else "-"
+            rows.append(
+                [label, *(number(figures[name]) for name in _STATISTICS), _interval(figures["mean_interval"]), covered]
+            )
     print_table(["method", *_STATISTICS, "mean, 95%", "in radius"], rows)
-    for own in reports[1:]:
-        change = f"{own['difference']:+.2f} degrees (95%: {_interval(own['difference_interval'])})"
-        print(f"{own['method']} against {own['against']}: {change}, Wilcoxon p = {own['wilcoxon_p']:.2g}")
+    for rival in reports[1:]:
+        change = f"{rival['difference']:+.2f} degrees (95%: {_interval(rival['difference_interval'])})"
+        print(f"{rival['method']} against {rival['against']}: {change}, Wilcoxon p = {rival['wilcoxon_p']:.2g}")
 
 
 @click.command()
@@ -92,7 +94,8 @@ def evaluate(
             if protocol and (name == "auto" or name in registry.TRAINED):
                 settings = [models.training_options(name, seed, given) for seed in given["seeds"] or [0]]
                 runs[settings[0].method] = [
-                    protocols.cross_validate(splits, own, given["keep"], progress) for own in settings
+                    protocols.cross_validate(splits, options_of_run, given["keep"], progress)
+                    for options_of_run in settings
                 ]
             else:
                 runs[name] = [comparison.score_all(method, tested, progress)]

@@ -236,7 +236,9 @@ def _read_folder(folder: Path, read_options: ReadOptions | None) -> list[Dataset
 def read_dataset(folder: Path, read_options: ReadOptions | None = None) -> Dataset:
     datasets = read_datasets([folder], read_options)
     if len(datasets) > 1:
-        raise InputError(f"{folder} holds {' and '.join(own.name for own in datasets)}, where one data set is needed")
+        raise InputError(
+            f"{folder} holds {' and '.join(dataset.name for dataset in datasets)}, where one data set is needed"
+        )
     return datasets[0]
 
 

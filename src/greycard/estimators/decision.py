@@ -15,10 +15,10 @@ from greycard.estimators.common_space import chroma_of, light_at
 from greycard.types import Array
 
 USUAL_CAUTION = 0.5
-SHRINKAGE = 0.5
+SHRINKAGE = 0.4
 """At the usual caution, how much the posterior's variance counts against the square of its mean."""
-_CAUTION_POWER = 3
-"""Doubt weighs as this power of the caution over the usual one: nothing at 0, and eight times as much at 1."""
+_CAUTION_POWER = 5
+"""Doubt weighs as this power of the caution over the usual one: nothing at 0, and 32 times as much at 1."""
 _INVISIBLE, _VISIBLE = 0.5, 1.0
 """Degrees in an average sensor's RGB, which are about 1.6 times as many in sRGB."""
 _SUSPECTED_CAST, _SUSPECTED_CHANCE = 5.0, 0.5

@@ -38,7 +38,7 @@ class Dense(Experts):
         for guess in guesses:
             if possibly(guess.share > 0):
                 known = self.known(guess.doubt, image.space if trained else None)
-                masses.append(guess.share * self.probabilities(map(guess.seen, samples), known))
+                masses.append(guess.share * self.fusion.fused(self.opinions(map(guess.seen, samples), known)))
                 lights.append(guess.in_camera(self.grid.lights))
         posterior = Posterior(np.concatenate(lights), np.concatenate(masses))
         places = np.tile(self.grid.chroma, (len(lights), 1))

@@ -1,5 +1,6 @@
 """`dense-rendered`: the experts' posterior for a photo's cast, with what its exposure says. This can be traced."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +16,7 @@ from greycard.estimators.common_space import from_sensor_like
 from greycard.estimators.experts import Experts
 from greycard.estimators.exposure import CastPrior, Exposure
 from greycard.estimators.grid import Grid
+from greycard.estimators.lost_channel import how_lost
 from greycard.estimators.model_file import Model
 from greycard.estimators.sampling import views
 from greycard.types import Array
@@ -33,15 +35,16 @@ class DenseRendered(Experts):
         super().__init__(model)
         self.prior = model.setting("cast_prior", CastPrior)
 
-    def concluded(self, probabilities: Array, exposure: Exposure, encoding: Encoding) -> Prediction:
-        """From the experts' fused `probabilities`. In the posterior, "right as it is" joins the white candidate."""
+    def concluded(self, opinions: Array, exposure: Exposure, encoding: Encoding) -> Prediction:
+        """From experts x candidates. In the posterior, "right as it is" joins the white candidate."""
         grid = self.grid
-        right, casts = self.prior.weighed(probabilities, grid, exposure)
+        right, casts = self.prior.weighed(self.fusion.fused(opinions), grid, exposure)
         casts = casts + _LEAST_CHANCE
         total = right + casts.sum()
         if_cast = Posterior(grid.lights, casts / casts.sum())
         mean = if_cast.probabilities @ grid.chroma
         variance = if_cast.probabilities @ (grid.chroma**2).sum(1) - (mean * mean).sum()
+        variance = variance + self.fusion.added_variance(opinions, grid.chroma)
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
         light = from_sensor_like(encoding) @ if_cast.centre(self.softness)
         return Prediction(light, posterior, widening=self.widening, doubt=Doubt(right / total, np.maximum(variance, 0)))
@@ -53,4 +56,9 @@ class DenseRendered(Experts):
             )
         if not (samples := views(image, self.sampling)):
             return None
-        return self.concluded(self.probabilities(samples, self.known(0)), Exposure.of(image), image.encoding)
+        prediction = self.concluded(self.opinions(samples, self.known(0)), Exposure.of(image), image.encoding)
+        assert prediction.doubt is not None
+        # Without one of its channels, a photo is best left as it is.
+        lost = how_lost(from_sensor_like(image.encoding) @ samples[0].mean((1, 2)))
+        chance_right, variance = prediction.doubt
+        return replace(prediction, doubt=Doubt(np.maximum(chance_right, lost), variance))

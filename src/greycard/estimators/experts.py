@@ -42,10 +42,12 @@ class Fusion:
     """The product of the experts' posteriors, each raised to its power, plus `dissent` times their mean.
 
     Where they agree the product outweighs the mean. Where they do not it is small, and both answers stay in view.
+    `discord` weighs the fourth power of the gap between their means, which is no concern until it is wide.
     """
 
     powers: tuple[float, ...] = (1.0,)
     dissent: float = 0.0
+    discord: float = 0.0
 
     def fused(self, probabilities: Array) -> Array:
         """From experts x candidates."""
@@ -53,6 +55,12 @@ class Fusion:
         mass = product + self.dissent * probabilities.mean(0)
         fused: Array = mass / mass.sum()
         return fused
+
+    def added_variance(self, probabilities: Array, chroma: Array) -> Any:
+        """Experts that are far apart have met a picture unlike any that they learned from."""
+        means = probabilities @ chroma
+        gap = means[0] - means[-1]
+        return self.discord * (gap * gap).sum() ** 2
 
 
 class Experts:
@@ -72,13 +80,12 @@ class Experts:
         known: Array = flags + doubt * (np.arange(len(flags)) == 1)
         return known
 
-    def opinions(self, planes: Array, known: Array) -> Array:
-        """Experts x candidates: the mean over the ensemble's members, for one sample in the common space."""
+    def _opinions_of(self, planes: Array, known: Array) -> Array:
         members = [network(sample=planes, known=known)[0].astype(np.float64) for network in self.networks]
         opinions: Array = (sum(members[1:], members[0]) / len(members)).reshape(-1, len(self.grid.lights))
         return opinions
 
-    def probabilities(self, samples: Iterable[Array], known: Array) -> Array:
-        """For each candidate, from one or more views of a picture."""
-        first, *others = (self.opinions(planes, known) for planes in samples)
-        return self.fusion.fused(sum(others, first) / (1 + len(others)))
+    def opinions(self, samples: Iterable[Array], known: Array) -> Array:
+        """Experts x candidates, averaged over the ensemble's members and a picture's views in the common space."""
+        first, *others = (self._opinions_of(planes, known) for planes in samples)
+        return sum(others, first) / (1 + len(others))

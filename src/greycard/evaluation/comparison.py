@@ -66,10 +66,10 @@ def _averaged(values: Sequence[Any]) -> Any:
 
 def reports(runs: Runs) -> list[dict[str, Any]]:
     """Statistics are averaged over seeds. Each method after the first is tested against the first."""
-    found = [{"method": name, **_averaged([scores.report() for scores in own])} for name, own in runs.items()]
-    errors = [np.mean([scores.errors for scores in own], 0) for own in runs.values()]
-    for report, own in zip(found[1:], errors[1:], strict=True):
-        report |= {"against": found[0]["method"], **metrics.compare(own, errors[0])}
+    found = [{"method": name, **_averaged([scores.report() for scores in its_runs])} for name, its_runs in runs.items()]
+    errors = [np.mean([scores.errors for scores in its_runs], 0) for its_runs in runs.values()]
+    for report, its_errors in zip(found[1:], errors[1:], strict=True):
+        report |= {"against": found[0]["method"], **metrics.compare(its_errors, errors[0])}
     return found
 
 
@@ -85,8 +85,8 @@ def write_errors(runs: Runs, path: Path, *, overwrite: bool) -> None:
             ["method", "run", "dataset", "name", "r", "g", "b", "error", "reproduction_error", "radius", "trained_on"]
         )
     ]
-    for method, own in runs.items():
-        for run, scores in enumerate(own):
+    for method, its_runs in runs.items():
+        for run, scores in enumerate(its_runs):
             table = np.column_stack(
                 [scores.lights, scores.errors, reproduction_error(scores.lights, scores.truths), scores.radii]
             )

@@ -44,8 +44,8 @@ def _named(given: str | Function, columns: Sequence[str], *, has_pictures: bool)
         module, colon, _ = given.partition(":")
         if colon and "-" not in module:
             return given, import_function(given)
-        own = f"one of the columns {', '.join(columns)}" if columns else "module:function"
-        raise ModelError(f"{error}; or give {own}") from None
+        choices = f"one of the columns {', '.join(columns)}" if columns else "module:function"
+        raise ModelError(f"{error}; or give {choices}") from None
     return name, name
 
 
@@ -54,8 +54,8 @@ def methods_named(given: Sequence[str | Function], data: Sequence[Data]) -> dict
     columns = list(dict.fromkeys(name for part in data if isinstance(part, InputsTable) for name in part.inputs))
     has_pictures = any(isinstance(part, Dataset) for part in data)
     methods: dict[str, Method] = {}
-    for place, own in enumerate(given, 1):
-        name, method = _named(own, columns, has_pictures=has_pictures)
+    for place, contestant in enumerate(given, 1):
+        name, method = _named(contestant, columns, has_pictures=has_pictures)
         methods[f"{name}#{place}" if name in methods else name] = method
     return methods
 

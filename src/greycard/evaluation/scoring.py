@@ -55,7 +55,7 @@ class Scores:
         cameras = {str(name): self._summary(self.cameras == name) for name in np.unique(self.cameras)}
         sets = {str(name): self._summary(families == name) for name in np.unique(families)}
         for name, summary in sets.items():
-            means = [camera["mean"] for own, camera in cameras.items() if own.partition("-")[0] == name]
+            means = [camera["mean"] for camera_name, camera in cameras.items() if camera_name.partition("-")[0] == name]
             summary["geometric_mean_of_cameras"] = float(np.prod(means) ** (1 / len(means)))
         whole = self._summary(np.ones(len(self.names), bool))
         return whole | {"trained_on": int(self.seen.sum()), "sets": sets, "cameras": cameras}

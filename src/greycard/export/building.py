@@ -1,5 +1,6 @@
 """An ONNX graph as it is built. `op` is onnxscript's builder, whose `op.Relu(x)` adds a node and returns its output."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -78,6 +79,7 @@ class Graph:
             self.op.builder.add_output(output, name)
         whole = ir.Model(self._graph, ir_version=_IR_VERSION, producer_name="greycard")
         RemoveUnusedNodesPass()(whole)
+        logging.getLogger("onnx_ir").setLevel(logging.ERROR)  # It remarks on every optional input.
         DeduplicateInitializersPass(size_limit=2**30)(whole)
         model = ir.to_proto(whole)
         del model.graph.value_info[:]

@@ -101,7 +101,11 @@ def from_xmp(packet: bytes) -> Fields:
     for description in next(root.iter(_tag("rdf:RDF")), ()):
         found += [_field(tag, [text]) for tag, text in description.attrib.items()]
         found += description
-    return {_name(own.tag): own for own in found if _DESCRIPTIVE.fullmatch(_name(own.tag)) and _is_shallow(own)}
+    return {
+        _name(element.tag): element
+        for element in found
+        if _DESCRIPTIVE.fullmatch(_name(element.tag)) and _is_shallow(element)
+    }
 
 
 def as_xmp(fields: Fields) -> bytes:

@@ -170,7 +170,7 @@ def of_raw(data: bytes) -> Tags:
     parts = {name: data[start:_SEARCHED] for name, start in starts.items()}
     inner = {tag: read(parts.pop(box, b""), ALL) for tag, box in ((EXIF, b"CMT2"), (GPS, b"CMT4"))}
     main = parts.get(b"CMT1") or next(iter(parts.values()), b"")
-    return read(main) | {tag: own for tag, own in inner.items() if own}
+    return read(main) | {tag: directory for tag, directory in inner.items() if directory}
 
 
 def find(tags: Tags, *path: int) -> bytes:

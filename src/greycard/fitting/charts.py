@@ -101,8 +101,8 @@ def _usual_temperatures(groups: Sequence[Sequence[Chart]]) -> list[float]:
 
 def _kept_matrix(camera: Camera, fitted_kelvin: float) -> list[tuple[int, Array]]:
     """A fit under a lamp says little of daylight, so a matrix that the camera has for a far light stays."""
-    own = [camera.illuminant] if camera.xyz_to_camera_2 is None else [camera.illuminant, camera.illuminant_2]
-    gap, kelvin = max((abs(1e6 / kelvin - 1e6 / fitted_kelvin), kelvin) for kelvin in own)
+    stated = [camera.illuminant] if camera.xyz_to_camera_2 is None else [camera.illuminant, camera.illuminant_2]
+    gap, kelvin = max((abs(1e6 / kelvin - 1e6 / fitted_kelvin), kelvin) for kelvin in stated)
     matrix = camera.matrix_at(kelvin)
     green = (matrix @ from_temperature(kelvin, daylight_tint(kelvin)))[1]
     return [(round(kelvin), (matrix / green).round(5))] if gap > _FAR_MIRED else []

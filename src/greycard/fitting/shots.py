@@ -72,7 +72,7 @@ class Shots:
     def posteriors(self, model: Dense, daylight: Array, doubt: float, which: Array) -> tuple[Array, Array]:
         """Each shot's probabilities if the camera's daylight has this chroma, and the lights that they are of."""
         guess, known = DaylightGuess(from_chroma(daylight), doubt, mix=self.mix), model.known(doubt)
-        masses = [model.probabilities([guess.seen(self.samples[index])], known) for index in which]
+        masses = [model.fusion.fused(model.opinions([guess.seen(self.samples[index])], known)) for index in which]
         return np.array(masses), guess.in_camera(model.grid.lights)
 
 
@@ -99,8 +99,8 @@ def from_unlabelled(shots: Shots, model: Dense, progress: Progress = quiet) -> C
     count, daylight = len(shots.samples), shots.start
     spread = np.array([0.12, 0.012]) + np.array([0.3, 0.08]) / np.sqrt(count)
     doubt = min(MATRIX_DOUBT + 1 / np.sqrt(count), shots.doubt)
-    for turn, own in enumerate((shots.doubt, shots.doubt, doubt), 1):
-        masses, lights = shots.posteriors(model, daylight, own, np.arange(count))
+    for turn, its_doubt in enumerate((shots.doubt, shots.doubt, doubt), 1):
+        masses, lights = shots.posteriors(model, daylight, its_doubt, np.arange(count))
         daylight = _from_lights(shots, masses @ lights, spread)
         progress("adapting", turn, 3)
     return _fitted(shots, daylight, doubt)
@@ -117,8 +117,8 @@ def from_labelled(shots: Shots, lights: Array, model: Dense, progress: Progress 
     for turn, axis in enumerate((0, 1), 1):
         tried = daylight + np.outer(steps, np.eye(2)[axis] * spread_of(shots.doubt) * (1, 0.2))
         scores = -0.5 * (((tried - shots.start) / (1.5 * spread_of(shots.doubt))) ** 2).sum(1)
-        for index, own in enumerate(tried):
-            masses, offered = shots.posteriors(model, own, MATRIX_DOUBT, which)
+        for index, guess in enumerate(tried):
+            masses, offered = shots.posteriors(model, guess, MATRIX_DOUBT, which)
             near = np.exp(-0.5 * ((labels[which, None] - to_chroma(offered)) ** 2).sum(2) / 0.03**2)
             scores[index] += np.log((masses * near).sum(1) + 1e-3).sum()
         daylight = np.average(tried, 0, np.exp(scores - scores.max()))

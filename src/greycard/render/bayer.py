@@ -34,12 +34,12 @@ def _along(
 
 def _green_at(colour: Array, green_in_row: Array, green_in_column: Array, side: int) -> Array:
     """At the sites of one colour. `side` is where the other green neighbours' cell lies: -1 for red, 1 for blue."""
-    own = _at(colour)
+    here = _at(colour)
     across, rough_across = _along(
-        own, (_at(colour, 0, -1), _at(colour, 0, 1)), (_at(green_in_row), _at(green_in_row, 0, side))
+        here, (_at(colour, 0, -1), _at(colour, 0, 1)), (_at(green_in_row), _at(green_in_row, 0, side))
     )
     down, rough_down = _along(
-        own, (_at(colour, -1), _at(colour, 1)), (_at(green_in_column), _at(green_in_column, side))
+        here, (_at(colour, -1), _at(colour, 1)), (_at(green_in_column), _at(green_in_column, side))
     )
     share_down = (rough_across + _FLAT) / (rough_across + rough_down + 2 * _FLAT)
     return np.asarray(across + share_down * (down - across))
@@ -47,10 +47,10 @@ def _green_at(colour: Array, green_in_row: Array, green_in_column: Array, side: 
 
 def _spread(difference: Array, side: int) -> list[Array]:
     """A colour's difference from green at its own site, the one in its row, the one in its column, and the last."""
-    own, beside = _at(difference), _at(difference, 0, side)
-    in_row = 0.5 * (own + beside)
+    here, beside = _at(difference), _at(difference, 0, side)
+    in_row = 0.5 * (here + beside)
     in_next_row = 0.5 * (_at(difference, side) + _at(difference, side, side))
-    return [own, in_row, 0.5 * (own + _at(difference, side)), 0.5 * (in_row + in_next_row)]
+    return [here, in_row, 0.5 * (here + _at(difference, side)), 0.5 * (in_row + in_next_row)]
 
 
 def _interpolated(red: Array, green_beside: Array, green_below: Array, blue: Array) -> Array:

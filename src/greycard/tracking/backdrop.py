@@ -115,9 +115,9 @@ def _is_uncovered(before: Array, after: Array, hidden: Array) -> bool:
         return False
     apart, variety = [], []
     for chroma in (before[1:], after[1:]):
-        own = np.median(chroma[:, inside], 1)
-        apart.append(np.hypot(*(own - chroma[:, usable & ~hidden].mean(1))))
-        variety.append(np.median(np.hypot(*(chroma[:, inside] - own[:, None]))))
+        middle = np.median(chroma[:, inside], 1)
+        apart.append(np.hypot(*(middle - chroma[:, usable & ~hidden].mean(1))))
+        variety.append(np.median(np.hypot(*(chroma[:, inside] - middle[:, None]))))
     return bool(apart[0] > max(_STANDS_OUT, 2 * apart[1]) and variety[1] > 2 * variety[0])
 
 
@@ -146,7 +146,7 @@ class Backdrop:
             self._start(thumbnail.planes)
             return
         changes = (thumbnail.planes - self._planes)[:, ~self._hidden]
-        common = np.array([_densest(own)[0] for own in changes], np.float32)
+        common = np.array([_densest(change)[0] for change in changes], np.float32)
         self._start(np.where(self._hidden, self._planes + common[:, None, None], thumbnail.planes), self._hidden)
 
     def _in_view(self, thumbnail: Thumbnail) -> Thumbnail:

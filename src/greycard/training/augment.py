@@ -140,10 +140,10 @@ def _degrade(pixels: Array, rng: np.random.Generator) -> None:
         pixels *= pixels.min(0) > 0
 
 
-def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, own: bool) -> Batch:
+def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, names_cameras: bool) -> Batch:
     """The more doubtful a sample's daylight is said to be, the further its light is moved from where it lay."""
     which = rng.choice(len(cameras), size, p=shares_by_set(cameras))
-    named = rng.random(size) < (OWN if own else 0)
+    named = rng.random(size) < (OWN if names_cameras else 0)
     doubts = np.where(named, 0, rng.choice([0, MATRIX_DOUBT, 0.6, 1], size, p=[0.2, 0.55, 0.1, 0.15]))
     chroma = rng.normal(size=(size, 2)) * spread_of(doubts)
     chroma[:, 0] += rng.normal(size=size) * WEATHER * ~named

@@ -62,7 +62,7 @@ def train_cocoa(data: Sequence[Dataset | InputsTable], options: Options, progres
     torch.manual_seed(options.seed)
     network = network_of(method, recipe.members, len(names), init.settings["widths"] if init else None)
     if init is not None:
-        stacked = {name: np.concatenate([own[name] for own in init.members]) for name in init.members[0]}
+        stacked = {name: np.concatenate([member[name] for member in init.members]) for name in init.members[0]}
         load_weights(Member(network), stacked)
     fit(network, table, _runs(table, recipe.members, options.seed), recipe, options.seed, progress)
 

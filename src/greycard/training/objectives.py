@@ -69,7 +69,7 @@ class ForSensors(Objective):
         self.offsets = nn.Parameter(torch.zeros(self.in_set.shape[1], 2))
 
     def forward(self, rng: np.random.Generator, done: float) -> Tensor:
-        drawn = augment.batch(self.cameras, BATCH, rng, own=self.named > 0)
+        drawn = augment.batch(self.cameras, BATCH, rng, names_cameras=self.named > 0)
         flags = np.eye(len(self.cameras))[drawn.cameras, : self.named] * drawn.named[:, None]
         offsets = OFFSET_RATE * (self.offsets - self.offsets.quantile(0.5, 0))
         labels = self.tensor(drawn.chroma) + self.tensor(self.in_set[drawn.cameras] * ~drawn.named[:, None]) @ offsets

@@ -46,8 +46,8 @@ def sampled(datasets: Sequence[Dataset], progress: Progress = quiet) -> list[Sam
         pixels, kept = np.empty((len(dataset), 3, SIDE, SIDE), np.float32), np.zeros(len(dataset), bool)
         for index, image in enumerate(dataset.images()):
             require_sensor_data(f"{dataset.name}: training", image)
-            if (own := sample(image)) is not None:
-                pixels[kept.sum()], kept[index] = own, True
+            if (planes := sample(image)) is not None:
+                pixels[kept.sum()], kept[index] = planes, True
             progress(f"reading {dataset.name}", index + 1, len(dataset))
         if not kept.any():
             raise InputError(f"{dataset.name}: every image is black, clipped or grey")

@@ -61,7 +61,7 @@ def listings(folder: Path) -> list[Listing]:
         shots.append(Shot(picture, label, _chart(outlines[picture.stem]), fold))
     files = [labels, *fold_files, *outlines.values()]
     return [
-        Listing(f"gehler-{name}", camera_named(name, black, white), own, files)
+        Listing(f"gehler-{name}", camera_named(name, black, white), its_rows, files)
         for start, (name, black, white) in _CAMERAS.items()
-        if (own := [shot for shot in shots if shot.picture.name.startswith(start)])
+        if (its_rows := [shot for shot in shots if shot.picture.name.startswith(start)])
     ]

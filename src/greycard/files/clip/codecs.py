@@ -32,18 +32,18 @@ class Form(NamedTuple):
         return cls(alpha, max(parts[0].bits, 8), pixel_format.chroma_width(64), pixel_format.chroma_height(64))
 
 
-def _nearest(encoder: str, own: Any, wanted: Form, *, even: bool) -> str:
+def _nearest(encoder: str, present: Any, wanted: Form, *, even: bool) -> str:
     """The encoder's format that loses the least (alpha first, then depth, then chroma), and then adds the least."""
 
     def distance(other: Any) -> tuple[Any, ...]:
         pairs = list(zip(wanted, Form.of(other), strict=True))
         lost, added = [max(a - b, 0) for a, b in pairs], [max(b - a, 0) for a, b in pairs]
-        return lost, added, other.name != own.name, other.is_rgb != own.is_rgb, other.name.startswith("yuvj")
+        return lost, added, other.name != present.name, other.is_rgb != present.is_rgb, other.name.startswith("yuvj")
 
     formats = [
         other
         for other in av.Codec(encoder, "w").video_formats or ()
-        if (other.name.startswith(("yuv", "gbr", "rgb", "bgr")) or other.name == own.name)
+        if (other.name.startswith(("yuv", "gbr", "rgb", "bgr")) or other.name == present.name)
         and (even or encoder not in ("libx264", "libx265") or Form.of(other)[2:] == (64, 64))
     ]
     return min(formats, key=distance).name
@@ -52,13 +52,15 @@ def _nearest(encoder: str, own: Any, wanted: Form, *, even: bool) -> str:
 def choose(container: Any, first: Any, codec: str | None) -> tuple[str, str]:
     """The source's `codec` where the container allows it; otherwise H.264, or what will keep the transparency."""
     wanted, even = Form.of(first.format), not (first.width % 2 or first.height % 2)
-    own = "libx264rgb" if codec == "h264" and first.format.is_rgb else _ENCODERS.get(codec or "")
-    if not own and (first.format.is_rgb or first.format.has_palette):  # Few players show H.264 with full chroma.
+    same_codec = "libx264rgb" if codec == "h264" and first.format.is_rgb else _ENCODERS.get(codec or "")
+    if not same_codec and (first.format.is_rgb or first.format.has_palette):  # Few players show H.264 with full chroma.
         wanted = wanted._replace(bits=min(wanted.bits, 10), across=32, down=32)
     transparent = _TRANSPARENT.get(container.format.name) if wanted.alpha and codec else None
-    if wanted.alpha and own == "libvpx-vp9" and transparent == "prores_ks":  # Only Matroska holds VP9's transparency.
-        own = None
-    choices = own, transparent, "libx264", "libvpx-vp9"
+    if (
+        wanted.alpha and same_codec == "libvpx-vp9" and transparent == "prores_ks"
+    ):  # Only Matroska holds VP9's transparency.
+        same_codec = None
+    choices = same_codec, transparent, "libx264", "libvpx-vp9"
     encoder = next(name for name in choices if name and name in container.supported_codecs)
     if encoder == "libvpx-vp9" and container.format.name not in ("matroska", "webm"):
         wanted = wanted._replace(alpha=False)

@@ -63,11 +63,11 @@ def tagged_encoding(container: Any, stream: Any) -> spaces.Encoding | None:
 
 def _decoder(stream: Any) -> Any:
     """One that reports damage instead of hiding it. Only libvpx reads the transparency of VP8 and VP9."""
-    decoder = own = stream.codec_context
-    if own.name in _LIBVPX and any(key.lower() == "alpha_mode" for key in stream.metadata):
-        decoder = av.CodecContext.create(_LIBVPX[own.name], "r")
+    decoder = usual = stream.codec_context
+    if usual.name in _LIBVPX and any(key.lower() == "alpha_mode" for key in stream.metadata):
+        decoder = av.CodecContext.create(_LIBVPX[usual.name], "r")
         for tag in COLOUR_TAGS:
-            setattr(decoder, tag, getattr(own, tag))
+            setattr(decoder, tag, getattr(usual, tag))
     if stream.container.format.name != "mpegts":  # A broadcast starts anywhere, so its first packets are partial.
         decoder.options = {"err_detect": "crccheck+explode"}
     decoder.thread_type = "AUTO"
@@ -84,10 +84,16 @@ def _check_header(container: Any) -> None:
 
 def _planar(frame: Any) -> Any:
     """Packed and semi-planar YCbCr, which capture cards write, as planes of the same values."""
-    own = frame.format
-    if own.is_rgb or own.is_bayer or len(own.components) < 3 or own.name.startswith("xyz") or _is_planar_yuv(own):
+    present = frame.format
+    if (
+        present.is_rgb
+        or present.is_bayer
+        or len(present.components) < 3
+        or present.name.startswith("xyz")
+        or _is_planar_yuv(present)
+    ):
         return frame
-    form = Form.of(own)
+    form = Form.of(present)
     chroma = "444" if form.across == 64 else "422" if form.down == 64 else "420"
     return frame.reformat(format=f"yuv{'a' * form.alpha}{chroma}p" + (f"{form.bits}le" if form.bits > 8 else ""))
 

@@ -28,8 +28,10 @@ _SMALLEST_THUMBNAIL = 16
 
 def _other_pictures(container: Container) -> list[int]:
     """The pictures that stand beside the main one, rather than serving it."""
-    serving = {own.source for own in container.references if own.kind in (THUMBNAIL_OF, AUXILIARY_OF)}
-    serving |= {target for own in container.references if own.kind == MADE_OF for target in own.targets}
+    serving = {reference.source for reference in container.references if reference.kind in (THUMBNAIL_OF, AUXILIARY_OF)}
+    serving |= {
+        target for reference in container.references if reference.kind == MADE_OF for target in reference.targets
+    }
     serving |= {container.primary, *container.sources(MADE_OF, container.primary)}
     return [number for number, item in container.items.items() if item.kind in _PICTURE_KINDS and number not in serving]
 
@@ -37,7 +39,7 @@ def _other_pictures(container: Container) -> list[int]:
 def _is_burst(container: Container) -> bool:
     """A stereo pair, or the same picture in another form, is not."""
     views = {number for group in container.groups if group.kind in (b"ster", b"altr") for number in group.members}
-    return any(own not in views and not container.items[own].flags & HIDDEN for own in _other_pictures(container))
+    return any(other not in views and not container.items[other].flags & HIDDEN for other in _other_pictures(container))
 
 
 def _extras(container: Container) -> tuple[str, ...]:
@@ -105,11 +107,11 @@ def _replace_with_thumbnails(container: Container, number: int, photo: Photo) ->
     shown_as = (number, *container.sources(MADE_OF, number))
     for derived in container.sources(MADE_OF, number):
         pictures.restate_size(container.items[derived], photo.new_sides)
-    for small in {own for picture in shown_as for own in container.sources(THUMBNAIL_OF, picture)} - {number}:
+    for small in {source for picture in shown_as for source in container.sources(THUMBNAIL_OF, picture)} - {number}:
         if small in container.items:
             reduced = _reduced(pixels, pictures.longest_side(container.items[small]))
             pictures.replace_picture(container, small, reduced, **coding)
-    for item in (container.items[own] for own in container.sources(DESCRIBES, number)):
+    for item in (container.items[source] for source in container.sources(DESCRIBES, number)):
         if item.kind == b"Exif":  # It starts with the number of bytes to skip.
             start = 4 + int.from_bytes(item.data[:4])
             stored = pictures.as_stored(container.items[number], pixels)

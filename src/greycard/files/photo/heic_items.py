@@ -29,7 +29,7 @@ class Item:
 
     def body_of(self, kind: bytes) -> bytes:
         """The body of the first property of this kind; empty when there is none."""
-        return next((own.box.body for own in self.properties if own.box.kind == kind), b"")
+        return next((each.box.body for each in self.properties if each.box.kind == kind), b"")
 
 
 class Reference(NamedTuple):
@@ -68,10 +68,14 @@ class Container:
     """Names of the things that were in the file, and that no rewritten file can keep."""
 
     def sources(self, kind: bytes, target: int) -> list[int]:
-        return [own.source for own in self.references if own.kind == kind and target in own.targets]
+        return [
+            reference.source for reference in self.references if reference.kind == kind and target in reference.targets
+        ]
 
     def targets(self, kind: bytes, source: int) -> list[int]:
-        return [target for own in self.references if own[:2] == (kind, source) for target in own.targets]
+        return [
+            target for reference in self.references if reference[:2] == (kind, source) for target in reference.targets
+        ]
 
     def unused_number(self) -> int:
         return 1 + max([*self.items, *(group.number for group in self.groups)])
@@ -90,8 +94,8 @@ class Container:
                     stranded.add(source)
             self.references = kept
             self.items = {number: item for number, item in self.items.items() if number not in numbers}
-            parts = {target for own in kept if own.kind == MADE_OF for target in own.targets}
-            numbers = stranded - parts - {own.source for own in kept if own.kind == AUXILIARY_OF}
+            parts = {target for reference in kept if reference.kind == MADE_OF for target in reference.targets}
+            numbers = stranded - parts - {reference.source for reference in kept if reference.kind == AUXILIARY_OF}
             self._remove_broken_groups()
 
     def _remove_broken_groups(self) -> None:

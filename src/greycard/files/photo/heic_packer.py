@@ -32,7 +32,7 @@ def _reference_table(container: Container, number_size: int) -> bytes:
 def _property_table(container: Container, number_size: int) -> bytes:
     owners = {group.number: group.properties for group in container.groups if group.properties}
     owners |= {number: item.properties for number, item in container.items.items() if item.properties}
-    shared = dict.fromkeys(own.box for properties in owners.values() for own in properties)
+    shared = dict.fromkeys(each.box for properties in owners.values() for each in properties)
     indices = {box: index for index, box in enumerate(shared, 1)}
     index_size = 1 if len(shared) < 128 else 2
     entries = [len(owners).to_bytes(4)]

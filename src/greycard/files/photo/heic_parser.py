@@ -76,7 +76,7 @@ def _group(box: Box) -> Group:
 
 def _load_properties(container: Container, table: bytes) -> None:
     boxes = list(children(table))
-    shared = [own for box in boxes if box.kind == b"ipco" for own in children(box.body)]
+    shared = [child for box in boxes if box.kind == b"ipco" for child in children(box.body)]
     owners = {group.number: group.properties for group in container.groups}
     owners |= {number: item.properties for number, item in container.items.items()}
     for fields in (Fields(box.body) for box in boxes if box.kind == b"ipma"):

@@ -93,11 +93,11 @@ def longest_side(item: Item) -> int:
 
 def restate_size(item: Item, new_sides: dict[int, int]) -> None:
     """For an item that is derived from a picture which has been shrunk."""
-    for index, own in enumerate(item.properties):
-        if own.box.kind == b"ispe" and len(own.box.body) == 12:
-            version, *sides = struct.unpack(">3I", own.box.body)
+    for index, each in enumerate(item.properties):
+        if each.box.kind == b"ispe" and len(each.box.body) == 12:
+            version, *sides = struct.unpack(">3I", each.box.body)
             body = struct.pack(">3I", version, *(new_sides.get(side, side) for side in sides))
-            item.properties[index] = own._replace(box=own.box._replace(body=body))
+            item.properties[index] = each._replace(box=each.box._replace(body=body))
 
 
 def as_stored(item: Item, upright: Array) -> Array:
@@ -114,26 +114,30 @@ def as_stored(item: Item, upright: Array) -> Array:
 def _graft(container: Container, number: int, fresh: Container) -> None:
     """Make item `number` the main picture of `fresh`, and add the other items that this picture needs."""
     old, new = container.items[number], fresh.items[fresh.primary]
-    kept = [own for own in old.properties if own.box.kind not in _CODING]
-    turns = [own for own in kept if own.box.kind in (_TURN, _MIRROR)]
+    kept = [each for each in old.properties if each.box.kind not in _CODING]
+    turns = [each for each in kept if each.box.kind in (_TURN, _MIRROR)]
     # What describes a picture comes before what transforms it, and a crop before a turn.
-    properties = sorted(new.properties + kept, key=lambda own: (own in turns, own.box.kind == _CROP))
+    properties = sorted(new.properties + kept, key=lambda each: (each in turns, each.box.kind == _CROP))
     first_unused = container.unused_number()
-    numbers = {own: first_unused + index for index, own in enumerate(fresh.items)} | {fresh.primary: number}
-    for own, item in fresh.items.items():
-        container.items[numbers[own]] = replace(item, properties=item.properties + (turns if is_alpha(item) else []))
+    numbers = {old_number: first_unused + index for index, old_number in enumerate(fresh.items)} | {
+        fresh.primary: number
+    }
+    for old_number, item in fresh.items.items():
+        container.items[numbers[old_number]] = replace(
+            item, properties=item.properties + (turns if is_alpha(item) else [])
+        )
     container.items[number] = replace(new, flags=old.flags, names=old.names, properties=properties)
     for kind, source, targets in fresh.references:
-        container.references.append(Reference(kind, numbers[source], tuple(numbers[own] for own in targets)))
+        container.references.append(Reference(kind, numbers[source], tuple(numbers[target] for target in targets)))
 
 
 def replace_picture(container: Container, number: int, upright: Array, **details: Any) -> None:
     """Give an item new pixels. It keeps its number, its orientation and its alpha, so what refers to it stays true."""
-    if any(is_alpha(container.items[own]) for own in container.sources(AUXILIARY_OF, number)):
+    if any(is_alpha(container.items[source]) for source in container.sources(AUXILIARY_OF, number)):
         upright = upright[..., : 3 if upright.shape[2] > 2 else 1]
     fresh = parse(encode(as_stored(container.items[number], upright), **details))
     tiles = set(container.targets(MADE_OF, number))
     outdated = ((MADE_OF, number), (PREMULTIPLIED_BY, number))
-    container.references = [own for own in container.references if own[:2] not in outdated]
+    container.references = [reference for reference in container.references if reference[:2] not in outdated]
     container.remove({tile for tile in tiles - {number} if not container.sources(MADE_OF, tile)})
     _graft(container, number, fresh)

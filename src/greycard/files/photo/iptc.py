@@ -58,11 +58,11 @@ def refreshed(segment: bytes, pixels: Array) -> bytes:
 def from_tiff(tiff: bytes) -> bytes:
     """The file's captions and resources as a JPEG holds them; empty when it has neither."""
     tags = exif.read(tiff, {exif.IPTC, PHOTOSHOP})
-    own, resources = (
+    bare_records, resources = (
         value.data if isinstance(value := tags.get(tag), exif.Value) else b"" for tag in (exif.IPTC, PHOTOSHOP)
     )
-    if own and not captions(resources):
-        resources = _resource(_CAPTIONS, own) + resources
+    if bare_records and not captions(resources):
+        resources = _resource(_CAPTIONS, bare_records) + resources
     return resources and _HEADER + resources
 
 

@@ -48,11 +48,11 @@ def _pixels_per_mm(tags: exif.Tags) -> tuple[float, float]:
 def read_tiff(data: bytes) -> Photo:
     decoded, tags = tiff_pixels.decode(data), exif.read(data)
     blocks = exif.read(data, _BLOCKS.values())
-    metadata = {name: own.data for name, tag in _BLOCKS.items() if isinstance(own := blocks.get(tag), exif.Value)}
+    metadata = {name: block.data for name, tag in _BLOCKS.items() if isinstance(block := blocks.get(tag), exif.Value)}
     foreign = exif.read(data, _FOREIGN)
     lost = [_UNTRUE[tag] for tag in exif.read(data, _UNTRUE)]
     lost += ["the TIFF's overviews and masks"] if decoded.has_smaller_pages else []
-    pointers = {tag for tag, own in foreign.items() if isinstance(own, dict) or own.kind in _POINTER_TYPES}
+    pointers = {tag for tag, value in foreign.items() if isinstance(value, dict) or value.kind in _POINTER_TYPES}
     lost += [f"TIFF tag {tag}" for tag in sorted(pointers)]
     return Photo(
         decoded.pixels,

@@ -129,7 +129,7 @@ def completed(data: bytes, records: exif.Tags | None = None) -> exif.Tags:
     """
     records = _known_to_libraw(data) if records is None else records
     tags = stated(data)
-    own = tags.get(exif.EXIF, {})
-    inner = records | _noted_lens(data, tags) | (own if isinstance(own, dict) else {})
+    exif_tags = tags.get(exif.EXIF, {})
+    inner = records | _noted_lens(data, tags) | (exif_tags if isinstance(exif_tags, dict) else {})
     version: exif.Tags = {fields.VERSION: exif.Value(fields.BYTES, 4, b"0232")}
     return tags | {exif.EXIF: version | inner} if inner else tags

@@ -51,9 +51,9 @@ def read(tags: Directory) -> list[Calibration]:
     analog = np.diag(tags.shaped(_ANALOG_BALANCE, np.ones(3)))
     same_reference = tags.blob(_CAMERA_SIGNATURE).rstrip(b"\0") == tags.blob(_PROFILE_SIGNATURE).rstrip(b"\0")
     found = []
-    for matrix, own, forward, illuminant, described in _TAGS:
+    for matrix, calibration_tag, forward, illuminant, described in _TAGS:
         if matrix in tags:
-            unit = analog @ (tags.shaped(own, np.eye(3)) if same_reference else np.eye(3))
+            unit = analog @ (tags.shaped(calibration_tag, np.eye(3)) if same_reference else np.eye(3))
             to_xyz = tags.shaped(forward, np.zeros((3, 3)))
             usable = to_xyz if _is_usable(to_xyz) and _is_usable(unit) else None
             kelvin = _kelvin(tags, illuminant, described)

@@ -72,19 +72,21 @@ class Raw:
     def _unpack_dng(self, found: list[directories.Directory], given: Camera) -> None:
         from greycard.files.raw import dng, plain_dng
 
-        self.dng = own = dng.read(found)
-        data, ceiling, self._active = self.data, 1.0, own.active
-        if plain_dng.is_needed(own):
-            data, ceiling = plain_dng.rewritten(own, given, lambda: libraw.unpacked(data, self.path, found).raw_image)
+        self.dng = stated = dng.read(found)
+        data, ceiling, self._active = self.data, 1.0, stated.active
+        if plain_dng.is_needed(stated):
+            data, ceiling = plain_dng.rewritten(
+                stated, given, lambda: libraw.unpacked(data, self.path, found).raw_image
+            )
             self._active = slice(0, None), slice(0, None)
             given = Camera()  # Its levels are applied already.
         self._open(data, found, given)
-        self.least_lift = max(own.baseline_lift * ceiling, 1)
+        self.least_lift = max(stated.baseline_lift * ceiling, 1)
         margins = self._raw.sizes.top_margin, self._raw.sizes.left_margin
         shifts = (active.start - margin for active, margin in zip(self._active, margins, strict=True))
         self._crop = tuple(
             slice(*np.clip([crop.start + shift, crop.stop + shift], 0, size).tolist())
-            for crop, shift, size in zip(own.crop, shifts, self._visible.shape, strict=False)
+            for crop, shift, size in zip(stated.crop, shifts, self._visible.shape, strict=False)
         )
 
     def _open(self, data: bytes, found: list[directories.Directory], given: Camera) -> None:
@@ -113,9 +115,9 @@ class Raw:
             return Camera(make, model)
 
     def _adopted(self, given: Camera) -> Camera:
-        own = self._own_camera()
-        base = replace(own, daylight=given.daylight, doubt=given.doubt, candidates=given.candidates)
-        named = given if given.name else own
+        stated = self._own_camera()
+        base = replace(stated, daylight=given.daylight, doubt=given.doubt, candidates=given.candidates)
+        named = given if given.name else stated
         return replace(
             base if self.has_own_matrix else given,
             make=named.make,

@@ -46,7 +46,9 @@ class SqueezeExcite(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         squeezed = self.conv_reduce(features.mean((2, 3), keepdim=True)).relu()
-        return features * functional.hardsigmoid(self.conv_expand(squeezed))
+        # A hard sigmoid, spelt out: OpenCV takes any product with one for a hard swish.
+        gated: Tensor = features * (self.conv_expand(squeezed) / 6 + 0.5).clamp(0, 1)
+        return gated
 
 
 class FirstBlock(nn.Module):

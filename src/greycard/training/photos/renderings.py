@@ -28,7 +28,7 @@ def _cast(light: Array, rng: np.random.Generator) -> Array:
 
 def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """B x 3 x 64 x 64 samples, and their casts' chroma."""
-    scenes = augment.batch(cameras, size, rng, own=False)
+    scenes = augment.batch(cameras, size, rng, names_cameras=False)
     pixels, chroma = np.empty((size, 3, SIDE * SIDE), np.float32), np.empty((size, 2))
     for index, light in enumerate(scenes.chroma):
         cast = from_chroma(_cast(light, rng))
