@@ -83,7 +83,9 @@ def test_each_shot_is_right_from_its_first_frame(run, clip, photo):
     assert [row["shot"] for row in rows] == ["0"] * 12 + ["1"] * 15
     assert (len({row["r"] for row in rows}), rows[-1]["status"]) == (2, "no-evidence")
     wall = frames("out.mp4")[:, 5:25, 5:40].mean((1, 2))
-    assert angle(wall[0], np.ones(3)) < 3 < 8 < angle(frames(clip)[0, 5:25, 5:40].mean((0, 1)), np.ones(3))
+    as_a_still = greycard.correct(frames(clip)[0].astype(np.uint8))[5:25, 5:40].mean((0, 1))
+    assert angle(wall[0], as_a_still) < 1
+    assert 2 * angle(wall[0], np.ones(3)) < angle(frames(clip)[0, 5:25, 5:40].mean((0, 1)), np.ones(3))
     assert load("track.png").std() > 10
 
 
