@@ -49,6 +49,8 @@ SPOILED, SPOILED_BLEND = 5.0, 1.2
 """Degrees by which a good photo may move."""
 COST_OF_SPOILING = 6.0
 """Spoiling a good photo counts as much as missing an edit by this many degrees."""
+COST_OF_ODDS = 0.02
+"""The event shoots are one photographer's, so the odds that they suggest are held back."""
 OTHERS_WEIGHT = 0.3
 """Of each other group with known casts, beside the event shoots."""
 COVERAGE, EACH_GROUP = 90, 200
@@ -105,7 +107,13 @@ def cost(model, groups, settings):
     errors = {name: errors_of(model, cases) for name, cases in groups.items()}
     plain, vivid = (np.mean(1 / (1 + np.exp((SPOILED - errors[name]) / SPOILED_BLEND))) for name in ("plain", "vivid"))
     others = sum(errors[name].mean() for name in ("events without exposure", "mild casts", "strong casts"))
-    return errors["events"].mean() + OTHERS_WEIGHT * others + COST_OF_SPOILING * (0.4 * plain + 0.6 * vivid)
+    odds = settings["warm"] ** 2 / START_AND_STEP["warm"][1] + settings["warm_with_flash"] ** 2
+    return (
+        COST_OF_ODDS * odds
+        + errors["events"].mean()
+        + OTHERS_WEIGHT * others
+        + COST_OF_SPOILING * (0.4 * plain + 0.6 * vivid)
+    )
 
 
 def fit(model, groups):

@@ -49,7 +49,9 @@ EncodingName: TypeAlias = Literal[
     "log-c3",
     "apple-log",
 ]
-Layout: TypeAlias = Literal["hwc", "chw", "nv12", "i420", "yuyv", "rggb", "bggr", "grbg", "gbrg"]
+Layout: TypeAlias = Literal[
+    "hwc", "chw", "nv12", "nv21", "p010", "i420", "yv12", "yuyv", "uyvy", "rggb", "bggr", "grbg", "gbrg"
+]
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a task's name, the steps done, and the steps in all (0 when unknown)."""
 

@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from support import angle, load, records, save, write_dataset
@@ -68,15 +69,30 @@ def test_a_matrix_in_the_wrong_direction_is_refused(run, camera):
         greycard.adapt(matrix=forward)
 
 
-def test_floats_that_run_to_255_are_noticed():
+def test_floats_that_run_to_255_are_refused():
     pixels = np.random.default_rng(0).uniform(0, 255, (32, 32, 3))
-    with pytest.warns(UserWarning, match="white_level"):
+    with pytest.raises(greycard.InputError, match="white_level"):
         greycard.estimate(pixels, encoding="srgb")
-    with warnings.catch_warnings(action="error"):
-        warnings.filterwarnings("ignore", "it may have a cast")
-        greycard.estimate(pixels, encoding="srgb", white_level=255)
-        greycard.estimate(pixels, encoding="linear-srgb")
-        greycard.estimate(pixels / 200, encoding="srgb")
+    assert greycard.estimate(pixels, encoding="srgb", white_level=255).status == "ok"
+    assert greycard.estimate(pixels, encoding="linear-srgb").status == "ok"
+
+
+@pytest.mark.parametrize("encoding", ["srgb", "display-p3", "bt709"])
+def test_a_resize_that_overshoots_white_makes_no_hdr(photo, encoding):
+    bright = (photo / 160).clip(0, 1).astype(np.float32)
+    resized = cv2.resize(bright, (450, 300), interpolation=cv2.INTER_CUBIC)
+    assert resized.max() > 1.01
+    overshot, clipped = (greycard.correct(pixels, encoding=encoding) for pixels in (resized, resized.clip(0, 1)))
+    assert np.abs(overshot - clipped).max() < 2 / 255
+
+
+@pytest.mark.parametrize(("mean", "deviation"), [(0.5, 0.5), ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))])
+@pytest.mark.parametrize("encoding", ["srgb", "linear-srgb"])
+def test_a_normalised_tensor_is_refused(photo, mean, deviation, encoding):
+    with pytest.raises(greycard.InputError, match="below black"):
+        greycard.estimate((photo / 255 - mean) / deviation, encoding=encoding)
+    told = greycard.estimate(photo / 127.5 - 1, encoding="srgb", black_level=-1, white_level=1)
+    assert angle(told, greycard.estimate(photo)) < 0.1
 
 
 @pytest.mark.parametrize("call", [greycard.estimate, greycard.estimate_series, greycard.correct])

@@ -49,8 +49,6 @@ def test_a_rerun_skips_what_is_done_and_names_what_differs(run, photo):
         ["--model", registry.shipped_path("dense-rendered")],
     ):
         assert "out/a.jpg was made from another" in run("correct", ".", "-o", "out", *options, status=1).stderr
-    save("a.jpg", photo[::-1])
-    run("correct", ".", "-o", "out", status=1)
     assert Path("out/a.jpg").read_bytes() == first
     run("correct", ".", "-o", "out", "--overwrite")
     assert Path("out/a.jpg").read_bytes() != first

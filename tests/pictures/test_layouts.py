@@ -220,7 +220,7 @@ GREY = np.full((6, 8), 99, np.uint8)
         (GREY, {"light": CAST}, "give its layout"),
         (GREY, {"encoding": "linear"}, "give its layout"),
         (GREY, {"camera": greycard.Camera()}, "give its layout"),
-        (GREY, {"layout": "nv21"}, "unknown layout"),
+        (GREY, {"layout": "nv16"}, "unknown layout"),
         (GREY, {"layout": "chw"}, "3 x H x W"),
         (GREY[:5], {"layout": "nv12"}, "even sides"),
         (GREY.astype(np.uint16), {"layout": "i420"}, "uint8"),
@@ -265,3 +265,39 @@ def test_the_example_takes_the_cast_out(monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples" / "pipeline.py"))
     before, after = map(int, re.findall(r"(\d+) K", capsys.readouterr().out))
     assert before < 4500 and 5500 < after < 7500
+
+
+def repacked(i420, layout):
+    """A frame in another layout: whole, and in planes."""
+    height, width = len(i420) * 2 // 3, i420.shape[1]
+    luma, (cb, cr) = i420[:height], i420[height:].reshape(2, height // 2, width // 2)
+    planes = {
+        "i420": (luma, cb, cr),
+        "yv12": (luma, cr, cb),
+        "nv12": (luma, np.dstack([cb, cr])),
+        "nv21": (luma, np.dstack([cr, cb]).reshape(-1, width)),
+        "p010": (luma.astype(np.uint16) << 8, np.dstack([cb, cr]).astype(np.uint16) << 8),
+    }[layout]
+    return np.concatenate([plane.ravel() for plane in planes]).reshape(-1, width), planes
+
+
+@pytest.mark.parametrize("layout", ["i420", "yv12", "nv12", "nv21", "p010"])
+def test_every_order_of_planes_gives_one_result_whole_or_apart(photo, layout):
+    i420 = cv2.cvtColor(photo, cv2.COLOR_RGB2YUV_I420)
+    whole, planes = repacked(i420, layout)
+    light = greycard.estimate(i420, layout="i420")
+    assert greycard.estimate(planes, layout=layout) == greycard.estimate(whole, layout=layout)
+    assert angle(greycard.Tracker(layout=layout).update(planes), light) < 0.2
+    wanted, wanted_planes = repacked(greycard.correct(i420, light, layout="i420"), layout)
+    found, found_planes = (greycard.correct(given, light, layout=layout) for given in (whole, planes))
+    assert isinstance(found_planes, tuple)
+    for one, other in zip((found, *found_planes), (wanted, *wanted_planes), strict=True):
+        assert (one.shape, one.dtype) == (other.shape, other.dtype)
+        assert np.abs(one.astype(int) - other).max() <= (256 if layout == "p010" else 0)
+    assert layout != "p010" or not (found % 64).any()
+    assert len(greycard.estimate([whole, whole], layout=layout)) == 2
+
+
+def test_uyvy_is_yuyv_with_its_bytes_swapped(photo):
+    yuyv, uyvy = (cv2.cvtColor(photo, code) for code in (cv2.COLOR_RGB2YUV_YUY2, cv2.COLOR_RGB2YUV_UYVY))
+    assert np.array_equal(greycard.correct(uyvy, layout="uyvy"), greycard.correct(yuyv, layout="yuyv")[..., ::-1])

@@ -21,8 +21,6 @@ _LEAST_CONTRAST = 0.15
 """The brightest values must exceed the darkest by this share, or the picture is too flat to tell."""
 _LOOKED_AT = 9
 """A mistake about a whole data set shows in a third of this many of its pictures."""
-_MOST_SIGNAL = 16
-"""Through sRGB's curve this is some 700 times white, which no picture holds."""
 _FADED_FLOORS, _FADED_TINT = (0.06, 0.35), 0.15
 """In the signal, a faded photo's lowest black is in this range, and its highest is at least so much above that."""
 _UNTINTED, _MOST_UNTINTED = 0.04, 0.08
@@ -55,14 +53,6 @@ def unsubtracted_black(image: Image) -> float | None:
     return float(image.black[1] + floor * (image.white[1] - image.black[1]))
 
 
-def _counts_in_levels(image: Image) -> bool:
-    """Whether these encoded floats plainly run to 255 or the like, though white was left at 1."""
-    if image.encoding is None or image.encoding.curve == LINEAR or not image.hdr:
-        return False
-    values = image.subsample(_POINTS)
-    return bool((values[np.isfinite(values)] > _MOST_SIGNAL).any())
-
-
 def _mistakes_in(image: Image) -> list[str]:
     notices = []
     if (level := unsubtracted_black(image)) is not None:
@@ -70,11 +60,6 @@ def _mistakes_in(image: Image) -> list[str]:
         notices.append(
             f"its darkest values are level in r, g and b ({where}), so a black level seems not to be subtracted; "
             "give it with --black-level (black_level=)"
-        )
-    if _counts_in_levels(image):
-        notices.append(
-            "its floats go far past 1, which is taken as white; "
-            "if they run to 255, say so with --white-level (white_level=)"
         )
     return notices
 

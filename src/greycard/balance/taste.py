@@ -13,25 +13,40 @@ from greycard.estimators.base import Doubt, Prediction
 from greycard.estimators.common_space import chroma_of, known_daylight, light_at
 from greycard.estimators.decision import decide
 from greycard.estimators.exposure import Exposure
+from greycard.estimators.sampling import sample
 from greycard.storage.json_file import read_fields, write_fields
 from greycard.types import Array, FilePath
 
 FORMAT_VERSION = 1
 FEATURES = (
     *("always", "sunshine", "darkness", "flash"),
-    *("estimate_along", "camera_along", "doubted_along"),
-    *("estimate_across", "camera_across", "doubted_across"),
+    *("estimate_along", "camera_along", "doubted_along", "mean_along", "bright_along"),
+    *("estimate_across", "camera_across", "doubted_across", "mean_across", "bright_across"),
 )
-"""After the exposure come three differences in log chroma, along and across the locus: the default's light from
-daylight; the camera's balance from that light; and the part of a photo's cast that the default doubted and left."""
+"""After the exposure come differences in log chroma, along and across the locus: the default's light from daylight;
+and from that light, the camera's balance, a photo's whole cast before any doubt, the picture's mean colour and that of
+its brightest parts."""
 KINDS = ("raws", "photos")
 _LARGEST_WEIGHT, _LARGEST_SHIFT = 10.0, 1.5
+_BRIGHT_PERCENTILE = 90
+_MOST_SCENE_COLOUR = 0.6
+"""In log chroma. Past this, a picture's colour is its subject's."""
 
 Weights = tuple[tuple[float, float], ...]
 
 
 def kind_of(image: Image) -> str:
     return KINDS[image.encoding is not None]
+
+
+def _scene_colours(image: Image, default: Array) -> Array:
+    """2 x 2: how far the picture's mean colour, and that of its brightest parts, are from the `default` chroma."""
+    if (planes := sample(image)) is None:
+        return np.zeros((2, 2))
+    cells = planes.reshape(3, -1)
+    bright = cells[:, cells[1] >= np.percentile(cells[1], _BRIGHT_PERCENTILE)]
+    differences: Array = to_chroma([cells.mean(1), bright.mean(1)]) - default
+    return differences.clip(-_MOST_SCENE_COLOUR, _MOST_SCENE_COLOUR)
 
 
 def default_and_features(prediction: Prediction, image: Image, caution: float) -> tuple[Array, Array]:
@@ -42,7 +57,8 @@ def default_and_features(prediction: Prediction, image: Image, caution: float) -
     if encoding is None:
         daylight = to_chroma(guess.daylight if (guess := known_daylight(image)) else TYPICAL_DAYLIGHT)
     camera = default if encoding is None and image.as_shot is None else chroma_of(as_it_came(image), encoding)
-    differences = np.array([default - daylight, camera - default, chroma_of(prediction.light, encoding) - default])
+    doubted = chroma_of(prediction.light, encoding) - default
+    differences = np.array([default - daylight, camera - default, doubted, *_scene_colours(image, default)])
     return default, np.array([1, exposure.sunshine, exposure.darkness, exposure.flash, *differences.T.ravel()])
 
 

@@ -1,5 +1,6 @@
 """Correcting one file of a batch, unless an earlier run already has."""
 
+import os
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,6 +18,8 @@ from greycard.colour.angles import recovery_error
 from greycard.core.light import as_it_came
 from greycard.errors import OutputError
 from greycard.estimators.model_file import SHIPPED
+from greycard.files.formats import is_raw
+from greycard.files.raw.metadata import sidecars_of
 from greycard.render.amount import Amount
 from greycard.storage.output import write_bytes
 
@@ -45,7 +48,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Job:
-    """Everything that a worker needs. `settings` stands for the run's options and this file's light source.
+    """Everything that a worker needs. `options` stands for the run's, and `light` for this file's row or shared light.
 
     A sidecar beside its raw has no `record`. A cluster repeats a job whose worker dies before it reports, so `run`
     tells this run's outputs from earlier ones.
@@ -57,7 +60,8 @@ class Job:
     files: Files
     light_source: LightSource
     amount: Amount
-    settings: str
+    options: str
+    light: str
     record: Record | None
     overwrite: bool
     run: str
@@ -66,8 +70,18 @@ class Job:
         """Its scene's light is no part of the recipe, so an output stays done when the shoot gains a neighbour."""
         return replace(self, light_source=finding)
 
+    @property
+    def _task(self) -> str:
+        """An untouched output of the same task is replaced when what it is made from has changed."""
+        return digest(repr((os.fsencode(self.source.resolve()), self.kind, self.options)).encode())
+
     def _recipe(self, data: bytes) -> str:
-        return digest(repr((digest(data), self.kind, self.settings)).encode())
+        if self.kind in editor_output.KINDS:
+            sidecars = [path for path in [editor_output.beside(self.kind, self.source)] if path and path.is_file()]
+        else:
+            sidecars = sidecars_of(self.source) if is_raw(self.source) else []
+        beside = [digest(path.read_bytes()) for path in sidecars if path != self.target and os.access(path, os.R_OK)]
+        return digest(repr((digest(data), beside, self.kind, self.options, self.light)).encode())
 
     def _made(self, recipe: str) -> Made | None:
         """How greycard made the file that is at the target, if it did and nobody has changed it."""
@@ -87,12 +101,17 @@ class Job:
         recipe = self._recipe(data)
         return self._already_done(self._made(recipe), recipe) is not None
 
-    def _write(self, data: bytes, done: Done, recipe: str, *, replacing: bool) -> Done:
-        made = Made(recipe, digest(data), self.run, _SEPARATOR.join(done.notices) or None, done.change)
+    def _write(self, data: bytes, done: Done, recipe: str, *, replacing: bool, is_merged: bool = False) -> Done:
+        notice = _SEPARATOR.join(done.notices) or None
+        made = Made(recipe, digest(data), self.run, notice, done.change, self._task, is_merged)
         inputs = [self.source, editor_output.beside(self.kind, self.source)]
         try:
             with self.record.keeping(made) if self.record else nullcontext():
-                write_bytes(self.target, data, overwrite=replacing, inputs=inputs)
+                try:
+                    write_bytes(self.target, data, overwrite=replacing, inputs=inputs)
+                except OutputError:
+                    if not self.target.is_file() or self.target.read_bytes() != data:  # Else a twin run was first.
+                        raise
         except OutputError:
             if by_another_run := self._already_done(self._made(recipe), recipe):
                 return by_another_run
@@ -119,13 +138,21 @@ class Job:
         if done := self._already_done(made, recipe):
             return done
         merges = self.kind in editor_output.SIDECARS and made is None
-        renews = made is not None and editor_output.is_copy(self.kind, self.source, self.target)
+        renews = made is not None and (
+            made.task == self._task or editor_output.is_copy(self.kind, self.source, self.target)
+        )
         if exists and not (self.overwrite or merges or renews):
             why = "was made from another input, settings or model" if made else "exists, and is not as greycard left it"
             raise OutputError(f"{self.target} {why}; use --overwrite to replace it")
-        earlier = data if self.kind == "dng" else editor_output.earlier_sidecar(self.kind, self.source, self.target)
+        is_merged = exists and (made is None or made.is_merged or not made.task)
+        latest = self.target if is_merged else editor_output.beside(self.kind, self.source) or self.target
+        earlier = data if self.kind == "dng" else editor_output.earlier_sidecar(self.kind, self.source, latest)
         if not self.overwrite and editor_output.holds_users_balance(self.kind, earlier, self.source):
             if exists and not renews:
                 return Done(self.target, "kept as you set it", (_KEPT,))
-            return self._write(earlier, Done(self.target, notices=(_KEPT,)), recipe, replacing=renews)
-        return self._write(*self._balanced(data, earlier), recipe, replacing=self.overwrite or exists)
+            return self._write(
+                earlier, Done(self.target, notices=(_KEPT,)), recipe, replacing=renews, is_merged=is_merged
+            )
+        return self._write(
+            *self._balanced(data, earlier), recipe, replacing=self.overwrite or exists, is_merged=is_merged
+        )

@@ -19,13 +19,18 @@ def digest(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class Made:
-    """Digests of an output's ingredients and of its bytes; the run that wrote it; and what that run said and did."""
+    """Digests of an output's ingredients and of its bytes; the run that wrote it; and what that run said and did.
+
+    `task` is a digest of the input's path and the run's options. An output `is_merged` if it took in a user's edits.
+    """
 
     recipe: str
     output: str
     run: str
     notice: str | None
     change: float = 0.0
+    task: str = ""
+    is_merged: bool = False
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from greycard.batch.headers import Header, read_header, worth_estimating
 from greycard.batch.planning import Found, output_format, output_names
 from greycard.batch.records import Record, digest
 from greycard.batch.running import Failure, Pool
+from greycard.batch.version_1_rows import as_first_read
 from greycard.core.capture import Capture
 from greycard.errors import Error, InputError, OutputError
 from greycard.files.estimates_table import SavedEstimates
@@ -162,9 +163,9 @@ class Shoot:
 
     def _jobs(self, inputs: Sequence[Found], files: Files, pool: Pool, progress: Progress) -> Iterator[Job | Error]:
         sources, targets = self._light_sources(inputs, files, pool, progress), self._targets(inputs)
-        options = settings_digest(
-            _by_content(self.options), _by_content(self.light_source), self.amount, self._is_series
-        )
+        reference = self.like and digest(read_file(self.like))
+        pooling = self._is_series, self.together, self.saved is not None, reference
+        options = settings_digest(_by_content(self.options), _by_content(self.light_source), self.amount, pooling)
         others = [Path(path) for path in (self.like, self.saved, self.options.mask) if path]
         protected = {_inode(path) for path in [*(found.path for found in inputs), *others]} - {None}
         is_suited = [editor_output.suits(found.path, self.kind) for found in inputs]
@@ -183,9 +184,12 @@ class Shoot:
                 kind = output_format(found.path, self.kind)
                 folder = self.output or (target.parent if editor_output.is_copy(kind, found.path, target) else None)
                 record = Record.of(folder, target) if folder else None
-                settings = repr((options, None if source is self.light_source else _by_content(source)))
+                light = repr(None if source is self.light_source else _by_content(source))
+                its_files = files
+                if isinstance(source, SavedRow) and source.row.is_version_1:
+                    its_files = Files(as_first_read(found.path, self.options))
                 paths = found.path.absolute(), target.absolute()
-                yield Job(*paths, kind, files, source, self.amount, settings, record, self.overwrite, run)
+                yield Job(*paths, kind, its_files, source, self.amount, options, light, record, self.overwrite, run)
 
     def correct(self, inputs: Sequence[Found], pool: Pool, progress: Progress = quiet) -> Iterator[Done | Failure]:
         files = Files(self.options)

@@ -32,7 +32,8 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="greycard")
 def cli() -> None:
     """Automatic white balance for raw files, photos and video."""
-    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    # Every name can be spelt in the file system's encoding, which on Windows is UTF-8 and not the code page.
+    sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="surrogateescape")  # type: ignore[union-attr]
 
 
 for _module in (estimate, correct, review, clips, learn, cameras, models, research):

@@ -87,3 +87,8 @@ BT709 = Power(1 / 0.45, 0.0992968, 4.5, 0.0812429)
 ADOBE = Power(563 / 256)
 HLG = HybridLogGamma()
 PQ = PerceptualQuantiser()
+
+
+def is_tone_curved(curve: Curve) -> bool:
+    """True for the curves of ordinary photos and video, and false for linear light, HDR and log."""
+    return isinstance(curve, Power | Table) and curve != LINEAR

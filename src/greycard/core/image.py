@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from greycard.colour import spaces
+from greycard.colour import curves, spaces
 from greycard.colour.angles import to_chroma
 from greycard.colour.sensors import off_locus
 from greycard.core.arrays import evenly_spaced
 from greycard.core.camera import Camera
 from greycard.core.capture import BalanceMode, Capture
-from greycard.core.levels import CLIPPED, TOPS, check_white_above_black, checked_level, usual_white
+from greycard.core.levels import CLIPPED, TOPS, check_encoded, check_white_above_black, checked_level, usual_white
 from greycard.errors import EncodingError, InputError
 from greycard.types import Array
 
@@ -23,7 +23,7 @@ MAX_PIXELS = 250_000_000
 _UNKNOWN = Camera()
 _UNRECORDED = Capture()
 _NEAR_NEUTRAL = 0.15
-_SCENE_SIDE = 64
+_SCENE_SIDE, _CHECKED_SIDE = 64, 24
 _FAINTEST_AS_SHOT = 1e-20
 _DEEP_SHADE, _CANDLE, _FARTHEST_OFF_LOCUS = -1.2, 2.4, 0.3
 """The lights that people usually live in, in log chroma from daylight."""
@@ -137,10 +137,16 @@ class Image:
 
         black_level = self.camera.black_level if black_level is None else black_level
         white_level = self.camera.white_level if white_level is None else white_level
-        self.may_be_hdr = self.dtype.kind == "f" and white_level is None
+        is_tone_curved = self.encoding is not None and curves.is_tone_curved(self.encoding.curve)
+        self.may_be_hdr = self.dtype.kind == "f" and white_level is None and not is_tone_curved
         self.black = checked_level("black_level", 0 if black_level is None else black_level)
         self.white = checked_level("white_level", usual_white(self.dtype) if white_level is None else white_level)
         check_white_above_black(self.white, self.black)
+        if self.encoding is not None and self.dtype.kind != "u":
+            check_encoded(
+                self.subsample(_CHECKED_SIDE),
+                may_pass_white=self.encoding.curve == curves.LINEAR or white_level is not None,
+            )
 
         self.mask = None if mask is None else np.asarray(mask).astype(bool, copy=False)
         if self.mask is not None and self.mask.shape != self.shape:
@@ -191,7 +197,7 @@ class Image:
 
     @cached_property
     def hdr(self) -> bool:
-        """Floats that pass 1 with no stated white level have no clipping point."""
+        """Linear, HDR or log floats that pass 1 with no stated white level have no clipping point."""
         if not self.may_be_hdr or np.fmax.reduce(self.pixels, axis=None) <= 1:
             return False
         return bool(((self.rgb > 1) & (self.rgb < np.inf)).any())

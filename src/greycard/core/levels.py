@@ -11,6 +11,8 @@ CLIPPED = 0.98
 """From this share of the white level upwards, a value counts as clipped."""
 TOPS: dict[np.dtype[Any], int] = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
 """The integer types that the kernels read directly, and their greatest values."""
+_FAR_BELOW_BLACK, _FAR_ABOVE_WHITE = -0.1, 16
+_MOST_NEGATIVE_VALUES, _MOST_NEGATIVE_PIXELS, _MOST_ABOVE_WHITE = 0.34, 0.01, 0.01
 
 
 def usual_white(dtype: np.dtype[Any]) -> float:
@@ -41,3 +43,18 @@ def checked_level(name: str, value: Any, colours: str = "rgb") -> Array:
 def check_white_above_black(white: Any, black: Any) -> None:
     if np.less_equal(white, black).any():
         raise InputError(f"the white level ({np.min(white):g}) must be above the black ({np.max(black):g})")
+
+
+def check_encoded(signal: Array, *, may_pass_white: bool) -> None:
+    """Refuse N x 3 values that plainly do not run from 0 to 1. Resizing and wide gamuts go only a little past."""
+    is_negative = signal < _FAR_BELOW_BLACK
+    if is_negative.mean() > _MOST_NEGATIVE_VALUES or is_negative.all(1).mean() > _MOST_NEGATIVE_PIXELS:
+        raise InputError(
+            "much of this picture is below black, as in a normalised tensor; undo that, "
+            "or if it runs from -1 to 1, give --black-level -1 (black_level=-1)"
+        )
+    if not may_pass_white and np.mean((signal > _FAR_ABOVE_WHITE) & (signal < np.inf)) > _MOST_ABOVE_WHITE:
+        raise InputError(
+            "its values go far past the white level, which for floats is 1; "
+            "if they run to 255, say so with --white-level (white_level=)"
+        )

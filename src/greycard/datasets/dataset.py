@@ -1,14 +1,17 @@
 """Labelled images: a folder with labels.csv, its pictures and perhaps camera.json, or a published set."""
 
 import hashlib
+import math
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.lib import format as npy
 
 from greycard.core.camera import Camera
 from greycard.core.image import Image
@@ -133,13 +136,18 @@ def _masked(image: Image, shape: tuple[int, ...], mask: Path | re.Match[str] | N
 
 def _read_archive(path: Path, count: int) -> Array:
     try:
-        with np.load(path) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_ARCHIVE_BYTES:
+        with zipfile.ZipFile(path) as archive, archive.open("images.npy") as stored:
+            read_header = npy.read_array_header_1_0 if npy.read_magic(stored) == (1, 0) else npy.read_array_header_2_0
+            shape, _, dtype = read_header(stored)
+            if math.prod(shape) * dtype.itemsize > MAX_ARCHIVE_BYTES:
                 raise InputError(f"{path} is past the limit of {MAX_ARCHIVE_BYTES >> 30} GB; use picture files")
-            images: Array = archive["images"]
+            if math.prod(shape) * dtype.itemsize > archive.getinfo("images.npy").file_size:
+                raise InputError(f"{path} is damaged: it holds less than its shape {shape} needs")
+            stored.seek(0)
+            images: Array = npy.read_array(stored)
     except InputError:
         raise
-    except (KeyError, ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile):
+    except (KeyError, ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error):
         raise InputError(f"{path} is not an .npz archive with an array named images") from None
     if images.ndim != 4 or len(images) != count:
         raise InputError(f"{path} has shape {images.shape}, but its labels need {count} x H x W x 3")

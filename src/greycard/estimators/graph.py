@@ -44,10 +44,16 @@ def with_weights(graph: bytes, weights: Mapping[str, Array]) -> bytes:
 
 
 class Network:
-    """It runs on the caller's thread and starts none, so pools and forked data loaders work."""
+    """It runs on the caller's thread and starts none, so pools and forked data loaders work.
 
-    def __init__(self, graph: bytes, weights: Mapping[str, Array]) -> None:
+    One that `is_foreign` is vetted before it runs on inputs of each new shape, as one of so many `members`.
+    """
+
+    def __init__(
+        self, graph: bytes, weights: Mapping[str, Array], *, is_foreign: bool = False, members: int = 1
+    ) -> None:
         self.onnx = with_weights(graph, weights)
+        self._is_foreign, self._members, self._vetted = is_foreign, members, set[object]()
 
     @cached_property
     def _session(self) -> Any:
@@ -63,6 +69,11 @@ class Network:
     def __call__(self, **inputs: Array) -> list[Array]:
         """The module's outputs, for the arguments of its `forward` by name."""
         floats = {name: np.ascontiguousarray(values, np.float32) for name, values in inputs.items()}
+        if self._is_foreign and (shapes := tuple((name, x.shape) for name, x in floats.items())) not in self._vetted:
+            from greycard.estimators.vetting import vet  # onnx is slow to import, and shipped models do without it.
+
+            vet(self.onnx, dict(shapes), self._members)
+            self._vetted.add(shapes)
         try:
             outputs: list[Array] = self._session.run(None, floats)
         except ImportError:

@@ -16,6 +16,7 @@ from greycard.storage.output import write_bytes
 from greycard.types import Array, FilePath
 
 FORMAT_VERSION = 3
+MAX_MODEL_BYTES = 256 * 2**20
 SHIPPED = Path(__file__).parent.parent / "weights"
 _SEEN = "trained_on.fingerprints"
 _GRAPH = "graph.onnx"
@@ -27,7 +28,7 @@ class Model:
     """One `graph`, and `weights` for it named `0.…` for the first member of the ensemble, `1.…` for the next.
 
     Other `weights` are tables that the estimator reads itself. `trained_on` counts the images of each data set, and
-    `seen` holds their fingerprints, for `evaluate`.
+    `seen` holds their fingerprints, for `evaluate`. A model `is_foreign` when its file is not a shipped one.
     """
 
     method: str
@@ -36,6 +37,7 @@ class Model:
     trained_on: dict[str, int] = field(default_factory=dict)
     seen: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
     graph: bytes = b""
+    is_foreign: bool = False
 
     @property
     def members(self) -> list[dict[str, Array]]:
@@ -49,7 +51,8 @@ class Model:
         return [found[member] for member in sorted(found)]
 
     def networks(self) -> list[Network]:
-        return [Network(self.graph, weights) for weights in self.members]
+        members = self.members
+        return [Network(self.graph, weights, is_foreign=self.is_foreign, members=len(members)) for weights in members]
 
     def setting(self, name: str, kind: Callable[..., _Group]) -> _Group:
         """A group of settings, as the dataclass whose fields they are."""
@@ -72,6 +75,8 @@ class Model:
 
 def read_model(path: FilePath) -> tuple[Model, int]:
     """The model as the file holds it, and its format's version. `migration.load_model` brings it up to date."""
+    if Path(path).stat().st_size > MAX_MODEL_BYTES:
+        raise ModelError(f"{path} is past the limit of {MAX_MODEL_BYTES >> 20} MB for a model")
     with safetensors.safe_open(path, "numpy") as file:
         metadata, names = file.metadata() or {}, file.keys()
         tensors = {name: file.get_tensor(name) for name in names}
@@ -81,7 +86,8 @@ def read_model(path: FilePath) -> tuple[Model, int]:
     if not all(np.isfinite(values).all() for values in tensors.values()):
         raise ModelError(f"{path} holds weights that are not finite")
     settings, trained_on = json.loads(metadata["settings"]), json.loads(metadata["trained_on"])
-    return Model(metadata["method"], tensors, settings, trained_on, seen, graph), version
+    is_foreign = Path(path).absolute().parent != SHIPPED
+    return Model(metadata["method"], tensors, settings, trained_on, seen, graph, is_foreign), version
 
 
 def numbered(members: Iterable[Mapping[str, Array]]) -> dict[str, Array]:

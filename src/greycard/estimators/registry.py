@@ -33,6 +33,10 @@ def from_model(model: Model) -> Estimator:
             return multi_hypothesis.MultiHypothesis(model)
         if model.method in (*cocoa.STILLS, *cocoa.VIDEO):
             return (cocoa.CocoaVideo if model.method in cocoa.VIDEO else cocoa.Cocoa)(model, shipped)
+    except ModelError:
+        raise
+    except (TypeError, ValueError, AttributeError):
+        raise ModelError(f"this {model.method} model is damaged: its settings do not fit its method") from None
     except KeyError as missing:
         raise ModelError(f"this {model.method} model is damaged: it lacks {missing}") from None
     raise ModelError(f"this model is for the method {model.method!r}, which needs a newer greycard")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from greycard.colour.curves import LINEAR
+from greycard.colour.curves import LINEAR, is_tone_curved
 from greycard.colour.log_curves import HIGHLIGHT, Log
 from greycard.colour.sensors import AVERAGE_SENSOR, white_preserving
 from greycard.colour.spaces import Encoding
@@ -149,6 +149,8 @@ def _in_linear_light(image: Image, stored: Array, in_mask: Array | bool) -> tupl
     unclipped = _below_peak(highest, valid) if encoding is None else valid
     if not (limit == CLIPPED and image.may_be_hdr and highest.max() > 1):
         unclipped = unclipped & (highest < limit)
+    if encoding is not None and is_tone_curved(encoding.curve):
+        signal = np.minimum(signal, 1)
     return signal if encoding is None else encoding.curve.decode(signal).astype(np.float32), valid, unclipped
 
 

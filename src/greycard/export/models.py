@@ -43,7 +43,7 @@ class _InlinedNetwork(Network):
 @dataclass(frozen=True, eq=False)
 class _InlinedModel(Model):
     def networks(self) -> list[Network]:
-        return [_InlinedNetwork(self.graph, weights) for weights in self.members]
+        return [_InlinedNetwork(self.graph, weights, is_foreign=self.is_foreign) for weights in self.members]
 
 
 class _Export:

@@ -53,6 +53,7 @@ class Saved:
     tint: float | None
     method: str
     edited: tuple[str, ...] | None = None
+    is_version_1: bool = False
 
     @property
     def is_greycards(self) -> bool:
@@ -70,7 +71,8 @@ class Saved:
         if len(written) == len(_CHECKED):
             compared = zip(_CHECKED, written, _checksums(light, kelvin, tint), strict=True)
             edited = tuple(name for name, before, now in compared if before != now)
-        return cls(light, row["space"], kelvin, tint, row["method"].lower(), edited)
+        is_version_1 = bool(row["status"] and row["method"]) and not {"picture", "check"} & set(row.cells)
+        return cls(light, row["space"], kelvin, tint, row["method"].lower(), edited, is_version_1)
 
 
 def _endings(name: str | Path) -> list[tuple[str, ...]]:

@@ -22,9 +22,13 @@ _USUAL_WEIGHTS = {
     "estimate_along": (0.15, 0.03),
     "camera_along": (0.25, 0.03),
     "doubted_along": (0.3, 0.03),
+    "mean_along": (0.15, 0.03),
+    "bright_along": (0.15, 0.03),
     "estimate_across": (0.1, 0.15),
     "camera_across": (0.1, 0.3),
     "doubted_across": (0.1, 0.3),
+    "mean_across": (0.075, 0.15),
+    "bright_across": (0.075, 0.15),
 }
 """The prior's standard deviation of each weight, along and across the locus."""
 _SAME_DAY = 0.3

@@ -17,6 +17,7 @@ from greycard.pictures.opening import is_encoded
 from greycard.pictures.pil import is_pil
 from greycard.pictures.read_options import ReadOptions
 from greycard.pictures.tensors import is_tensor, to_array
+from greycard.pictures.ycbcr import is_in_planes
 
 _Result = TypeVar("_Result")
 
@@ -28,7 +29,7 @@ def _is_array(value: object) -> bool:
 def _is_stack(shape: Sequence[int], layout: str) -> bool:
     if layout in ("hwc", "chw") or len(shape) != 3:
         return len(shape) == 4
-    return shape[2] != (2 if layout == "yuyv" else 1)
+    return shape[2] != (2 if layout in ("yuyv", "uyvy") else 1)
 
 
 def pictures_of(source: Any, layout: str) -> Sequence[Any] | None:
@@ -37,7 +38,7 @@ def pictures_of(source: Any, layout: str) -> Sequence[Any] | None:
         if layout in mosaic.ORDERS and (shape := tuple(source.shape))[2:] in ((3,), (4,)):
             raise InputError(f"layout {layout} is H x W, and shape {shape} has its colours already; leave it out")
         return list(to_array(source)) if _is_stack(source.shape, layout) else None
-    if not isinstance(source, list | tuple) or not source:
+    if not isinstance(source, list | tuple) or not source or is_in_planes(source, layout):
         return None
     first = source[0]
     if isinstance(first, str | os.PathLike):

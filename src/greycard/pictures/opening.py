@@ -27,7 +27,7 @@ from greycard.pictures.raw_file import RawFile
 from greycard.pictures.read_options import ReadOptions
 from greycard.pictures.sensor_file import LinearFile
 from greycard.pictures.tensors import to_array
-from greycard.pictures.ycbcr import YCbCrArray
+from greycard.pictures.ycbcr import PACKINGS, YCbCrArray
 
 _NO_FOLDER = Path(devnull, "bytes")
 """The path of a raw that came as bytes. No companion file can be found beside it."""
@@ -127,6 +127,8 @@ def in_memory(source: Any, options: ReadOptions) -> InMemory:
         if has_channels or any(value is not None for value in described):
             raise InputError("an Image has its own camera, encoding, channels, levels and mask; give them to Image()")
         return ChannelsLast(options.with_evidence(source))
+    if layout in PACKINGS and not has_channels:
+        return YCbCrArray(source, options)
     array = to_array(source)
     if layout == "hwc":
         if array.ndim == 2:
@@ -136,7 +138,7 @@ def in_memory(source: Any, options: ReadOptions) -> InMemory:
         return ChannelsFirst(array, options)
     if has_channels:
         raise InputError(f"layout {layout} has its own order of colours, so it takes no channels")
-    return mosaic.Mosaic(array, options) if layout in mosaic.ORDERS else YCbCrArray(array, options)
+    return mosaic.Mosaic(array, options)
 
 
 def open_picture(source: Any, options: ReadOptions) -> AbstractContextManager[Picture]:

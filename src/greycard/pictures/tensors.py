@@ -28,6 +28,8 @@ def to_array(value: Any) -> Array:
 
 def like(original: Any, result: Any) -> Any:
     """`result` as a tensor with the type and device of `original`, if that is one. It has no gradients."""
+    if isinstance(result, tuple):  # A frame's planes.
+        return type(original)(map(like, original, result))
     return original.new_tensor(result) if is_tensor(original) else result
 
 

@@ -46,7 +46,7 @@ class Correction:
         cls, encoding: Encoding, light: Array, amount: Amount = FULL, ceiling: float = 1.0
     ) -> "Correction":
         """For a rendered picture. Log footage has no tone curve, and is true right up to the signal `ceiling`."""
-        if tone_curved.is_tone_curved(encoding.curve):
+        if curves.is_tone_curved(encoding.curve):
             return cls.for_tone_curve(encoding, light, amount, tone_curved.FITTED)
         shoulder = RENDERED_SHOULDER
         if isinstance(encoding.curve, log_curves.Log):
@@ -89,6 +89,8 @@ class Correction:
         """Float r, g, b along the last axis, with black at 0 and white at 1, corrected."""
         if self.curve == curves.LINEAR:
             return self._of_decoded(signal)
+        if self.compression is not None:  # A resize may overshoot, but such a picture holds nothing past white.
+            signal = signal.clip(0, 1)
         return self.curve.encode(self._of_decoded(self.curve.decode(signal).astype(signal.dtype, copy=False)))
 
     def _of_decoded(self, before: Array) -> Array:

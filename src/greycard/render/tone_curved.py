@@ -38,11 +38,6 @@ _TABLE_STEPS = 4096
 _FAINTEST = 1e-3
 
 
-def is_tone_curved(curve: curves.Curve) -> bool:
-    """True for the curves of ordinary photos and video, and false for linear light, HDR and log."""
-    return isinstance(curve, curves.Power | curves.Table) and curve != curves.LINEAR
-
-
 @lru_cache(32)
 def flattened(curve: curves.Curve) -> tuple[curves.Curve, float]:
     """A curve that decodes to a power of `curve`'s light, a little below 1, and that power.

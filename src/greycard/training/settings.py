@@ -29,16 +29,16 @@ CAMERA_EVIDENCE = CameraEvidence(
     sun_odds=2.0,
 )
 """As scripts/fit_camera_evidence.py prints them."""
-PHOTO_FUSION = Fusion(powers=(0.6, 0.4), dissent=0.04, discord=16.0)
+PHOTO_FUSION = Fusion(powers=(0.5, 0.4), dissent=0.04, discord=16.0)
 CAST_PRIOR = CastPrior(
     right=0.04,
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
-    warm=0.3,
+    warm=0.2,
     warm_in_darkness=1.5,
-    warm_with_flash=2.8,
+    warm_with_flash=2.0,
 )
-PHOTO_WIDENING = 1.05
+PHOTO_WIDENING = 0.99
 """These three are as scripts/fit_photo_settings.py prints them."""
 
 _SETTINGS: dict[str, dict[str, Any]] = {

@@ -9,6 +9,7 @@ import safetensors
 from greycard.errors import ModelError
 from greycard.estimators.migration import cocoa, dense, multi_hypothesis
 from greycard.estimators.model_file import FORMAT_VERSION, Model, read_model
+from greycard.estimators.setting_limits import check_settings
 from greycard.types import FilePath
 
 _STEPS = {
@@ -21,6 +22,7 @@ _STEPS = {
 def load_model(path: FilePath) -> Model:
     try:
         model, stored_version = read_model(path)
+        check_settings(model)
         for version in range(stored_version, FORMAT_VERSION):
             for family, step in _STEPS[version].items():
                 model = step(model) if model.method.startswith(family) else model

@@ -33,7 +33,7 @@ def _cases(text: str) -> list[str]:
     return list(dict.fromkeys([text, text.lower(), text.upper()]))
 
 
-def _sidecars(path: Path) -> list[Path]:
+def sidecars_of(path: Path) -> list[Path]:
     """Adobe's NAME.xmp, then darktable's NAME.EXT.xmp, where they exist."""
     found: list[Path] = []
     for middles in ([""], _cases(path.suffix)):
@@ -98,7 +98,7 @@ def of_raw(data: bytes, path: Path, records: exif.Tags | None = None) -> Metadat
     unread = []
     described = descriptions.from_iptc(datasets) | _described_in(_embedded_xmp(data))
     tags = camera_tags.completed(data, records)
-    for sidecar in _sidecars(path):
+    for sidecar in sidecars_of(path):
         try:
             in_sidecar = descriptions.from_xmp(read_file(sidecar))
         except ValueError:
