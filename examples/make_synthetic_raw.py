@@ -28,7 +28,7 @@ BALLS = [
     ((0.15, 3.9), 0.33, (0.14, 0.36, 0.08)),
     ((-0.95, 3.7), 0.25, (0.7, 0.25, 0.04)),
 ]
-TABLE = -1.0
+TABLE, WALL = -1.0, (0.5, 0.5, 0.48)
 LAMP = np.array([-0.5, 0.7, -0.5]) / np.linalg.norm([-0.5, 0.7, -0.5])
 
 
@@ -44,7 +44,7 @@ def _distance_to_ball(origins, rays, centre, radius):
     return np.where((gap > 0) & (along > 0), along - np.sqrt(np.abs(gap)), np.inf)
 
 
-def scene(height=400, width=600):
+def scene(height=400, width=600, paint=WALL):
     """The still life under white light, in linear sRGB."""
     y, x = np.mgrid[:height, :width]
     rays = np.stack([(x - width / 2) / width * 1.05, (height * 0.33 - y) / width * 1.05, np.ones(x.shape)], -1)
@@ -54,14 +54,14 @@ def scene(height=400, width=600):
     px, py, pz = np.moveaxis(rays * depth[..., None], -1, 0)
     cloth = np.where(((np.floor(px * 1.6 + pz * 0.5) + np.floor(pz * 1.6 - px * 0.5)) % 2)[..., None], 0.62, 0.2)
     wood = np.multiply.outer(1 + 0.15 * np.sin(40 * pz + 3 * np.sin(2 * px)), (0.3, 0.17, 0.08))
-    wall = np.where(((abs(px - 2) < 0.9) & (abs(py - 0.9) < 0.6))[..., None], (0.12, 0.25, 0.3), (0.5, 0.5, 0.48))
+    wall = np.where(((abs(px - 2) < 0.9) & (abs(py - 0.9) < 0.6))[..., None], (0.12, 0.25, 0.3), paint)
     colour = np.where(on_table, np.where((abs(px + 0.2 * pz - 0.7) < 1.6)[..., None], cloth, wood), wall)
     normals, gloss = np.where(on_table, (0.0, 1, 0), (0.0, 0, -1)), np.zeros(x.shape)
-    balls = [(np.array([bx, TABLE + radius, bz]), radius, own) for (bx, bz), radius, own in BALLS]
-    for centre, radius, own in balls:
+    balls = [(np.array([bx, TABLE + radius, bz]), radius, albedo) for (bx, bz), radius, albedo in BALLS]
+    for centre, radius, albedo in balls:
         distance = _distance_to_ball(np.zeros(3), rays, centre, radius)
         hit = distance < depth
-        depth[hit], colour[hit], gloss[hit] = distance[hit], own, 0.5
+        depth[hit], colour[hit], gloss[hit] = distance[hit], albedo, 0.5
         normals[hit] = (rays[hit] * depth[hit, None] - centre) / radius
     points = rays * depth[..., None] + 1e-3 * normals
     lit = np.all([np.isinf(_distance_to_ball(points, LAMP, centre, radius)) for centre, radius, _ in balls], 0)
@@ -71,9 +71,9 @@ def scene(height=400, width=600):
     return colour * shade[..., None] + shine[..., None]
 
 
-def sensor_data(light, height=400, width=600, seed=0):
+def sensor_data(light, height=400, width=600, seed=0, paint=WALL):
     """The scene as the synthetic sensor sees it under `light`, with shot noise; 1 is its white level."""
-    linear = 0.8 * scene(height, width) @ white_preserving(MATRIX @ SRGB.to_xyz).T * light / max(light)
+    linear = 0.8 * scene(height, width, paint) @ white_preserving(MATRIX @ SRGB.to_xyz).T * light / max(light)
     return np.random.default_rng(seed).poisson(linear * 20_000) / 20_000
 
 

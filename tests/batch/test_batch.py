@@ -50,7 +50,7 @@ def test_a_rerun_skips_what_is_done_and_names_what_differs(run, photo):
     ):
         assert "out/a.jpg was made from another" in run("correct", ".", "-o", "out", *options, status=1).stderr
     assert Path("out/a.jpg").read_bytes() == first
-    run("correct", ".", "-o", "out", "--overwrite")
+    run("correct", ".", "-o", "out", "--strength", 0.5, "--overwrite")
     assert Path("out/a.jpg").read_bytes() != first
     assert outputs() == ["a.jpg", "b.jpg"]
 
