@@ -7,6 +7,7 @@ from .api.stills import correct as correct
 from .api.stills import estimate as estimate
 from .api.stills import estimate_series as estimate_series
 from .api.tracker import Tracker as Tracker
+from .api.training import train as train
 from .balance.taste import Taste as Taste
 from .core.camera import Camera as Camera
 from .core.image import Image as Image

@@ -1,6 +1,7 @@
 """The papers' studies. Those that train run here on a slice of the data, for a few steps."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,14 @@ from support import load, records
 
 from greycard.papers import STUDIES
 
-PLOTS = {"cocoa-training-size": 1, "cocoa-sensitivity": 2, "cocoa-cardinality": 1, "cocoa-cases": 4, "cocoa-cost": 1}
+PLOTS = {
+    "cocoa-training-size": 1,
+    "cocoa-sensitivity": 2,
+    "cocoa-cardinality": 1,
+    "cocoa-cases": 4,
+    "cocoa-cost": 1,
+    "multi-hypothesis": 1,
+}
 MEAN_ERRORS = {
     "cocoa-inputs": (3, 8),
     "cocoa-combiners": (3, 7),
@@ -61,7 +69,12 @@ def test_the_input_rows_are_the_papers(run, data):
 def test_the_per_image_combiners_are_the_papers(run, data, monkeypatch):
     monkeypatch.setattr("greycard.papers.cocoa_tables._SUPERVISED", {})
     rows = json.loads(run("reproduce", "cocoa-combiners", "--data", data, "--json").stdout)
-    gaps = [abs(row["mean"] - row["published"]["mean"]) for name, row in rows.items() if "global" not in name]
+    gaps = [
+        abs(row["mean"] - row["published"]["mean"])
+        for name, row in rows.items()
+        if not re.search("global|quoted", name)
+    ]
+    assert rows["multi-cue (quoted)"] == {"published": {"mean": 3.25, "median": 2.2, "trimean": 2.55}}
     assert len(gaps) == 7
     assert max(gaps) < 0.05
 
@@ -77,6 +90,7 @@ def test_cocoa_reaches_the_papers_figure_on_gehler(run, data):
 def test_every_study_gives_its_rows_and_plots(run, sliced, study):
     effort = 0.01 if study.startswith("cocoa") else 0.03
     rows = json.loads(run("reproduce", study, "--data", sliced, "--effort", effort, "--json").stdout)
+    rows = {name: row for name, row in rows.items() if "quoted" not in name}
     least, most = MEAN_ERRORS[study]
     assert {name: row["mean"] for name, row in rows.items() if not least < row["mean"] < most} == {}
     if study == "cocoa-cases":

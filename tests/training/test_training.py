@@ -14,6 +14,7 @@ from greycard.estimators import candidates
 from greycard.estimators.migration import load_model
 from greycard.evaluation import protocols
 from greycard.training import optimiser, recipes
+from greycard.training.cocoa import Recipe
 
 SKEW = np.array([1.25, 1, 1.2])
 
@@ -130,3 +131,35 @@ def test_a_matrix_adds_to_a_data_sets_camera_file(run):
     run("adapt", "shots", "--matrix", "matrix.txt", "-o", "camera.json")
     found = greycard.Camera.load("camera.json")
     assert (found.name, found.white_level, np.allclose(found.xyz_to_camera, MATRIX)) == ("Own Name", 60000, True)
+
+
+def test_the_papers_recipe_has_its_epochs_and_nothing_of_ours(run, monkeypatch, camera):
+    write_dataset(Path("learn"), 10, camera=camera)
+    recipes_used = []
+    monkeypatch.setattr("greycard.training.cocoa_model.fit", lambda *given: recipes_used.append(given[3]))
+    for method in ("cocoa", "cocoa-video"):
+        run("train", "learn", "--method", method, "--recipe", "paper", "-o", method)
+    assert recipes_used == [Recipe(3000, rate, 1e-5, anneals=False) for rate in (3e-3, 1e-4)]
+    assert "paper's COCOA" in run("train", "learn", "--recipe", "paper", "-o", "dense", status=2).stderr
+
+
+def test_python_trains_and_scores_as_the_commands_do(run, camera):
+    write_dataset(Path("learn"), 12, camera=camera)
+    lights = write_dataset(Path("test"), 5, seed=1, camera=camera)
+    run("train", "learn", "--method", "cocoa-fast", "--steps", 40, "--seed", 3, "-o", "by-command")
+    path = greycard.train("learn", "cocoa-fast", steps=40, seed=3, output="by-python")
+    scores = greycard.evaluate("test", model=path)
+    assert scores["mean"] == records(run("evaluate", "test", "--model", "by-command", "--json"))[0]["mean"]
+    third = greycard.estimate(f"test/{scores['names'][2]}.png", camera=camera, model=path)
+    assert scores["errors"][2] == pytest.approx(angle(third, lights[2]), abs=1e-3)
+    assert [each["method"] for each in greycard.evaluate("test", ["grey-world"], model=path)] == [
+        "grey-world",
+        "by-python",
+    ]
+    for options, reason in (
+        ({"steps": 0}, "steps"),
+        ({"candidates": "all"}, "candidates"),
+        ({"output": path}, "exists"),
+    ):
+        with pytest.raises(greycard.Error, match=reason):
+            greycard.train("learn", **{"output": "other"} | options)

@@ -8,21 +8,19 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from greycard.api.options import warn
-from greycard.balance.checks import dataset_notices
+from greycard.api.options import checked_path, warn
 from greycard.colour.angles import recovery_error
 from greycard.core.camera import Camera
 from greycard.core.light import Estimate
-from greycard.datasets.dataset import read_datasets
-from greycard.datasets.inputs import read_inputs_table
 from greycard.errors import InputError, ModelError
-from greycard.estimators import cocoa
+from greycard.estimators import cocoa, registry
 from greycard.estimators.migration import load_model
 from greycard.evaluation import comparison
 from greycard.evaluation.contest import contest_of, methods_named
 from greycard.evaluation.functions import Function, as_numbers
 from greycard.evaluation.protocols import Data
 from greycard.pictures.read_options import ReadOptions
+from greycard.training.job import read_labelled
 from greycard.types import Array, FilePath
 
 
@@ -61,10 +59,10 @@ def _read(data: FilePath | Sequence[FilePath], read_options: ReadOptions) -> lis
     paths = [Path(path) for path in given if isinstance(path, str | PathLike)]
     if not paths or len(paths) < len(given):
         raise InputError(f"data must be the path of a data set or a table, or a list of them; got {data!r:.60}")
-    datasets = read_datasets([path for path in paths if not path.is_file()], read_options)
-    for dataset in datasets:
-        warn(dataset_notices(dataset), stacklevel=3)
-    return [*datasets, *(read_inputs_table(path) for path in paths if path.is_file())]
+    notices: list[str] = []
+    parts, _ = read_labelled(paths, read_options, notices.append)
+    warn(notices, stacklevel=3)
+    return parts
 
 
 @overload
@@ -72,6 +70,7 @@ def evaluate(
     data: FilePath | Sequence[FilePath],
     method: str | Function = ...,
     *,
+    model: FilePath | None = ...,
     camera: Camera | None = ...,
     encoding: str | None = ...,
     black_level: ArrayLike | None = ...,
@@ -84,6 +83,7 @@ def evaluate(
     data: FilePath | Sequence[FilePath],
     method: list[Any] | tuple[str | Function, ...],
     *,
+    model: FilePath | None = ...,
     camera: Camera | None = ...,
     encoding: str | None = ...,
     black_level: ArrayLike | None = ...,
@@ -95,6 +95,7 @@ def evaluate(
     data: FilePath | Sequence[FilePath],
     method: str | Function | list[Any] | tuple[str | Function, ...] = "auto",
     *,
+    model: FilePath | None = None,
     camera: Camera | None = None,
     encoding: str | None = None,
     black_level: ArrayLike | None = None,
@@ -104,12 +105,17 @@ def evaluate(
 
     `method` is a method's name, a table's column, or a function that returns the light of one H x W x 3 float32 array:
     linear, with black at 0, white at 1, and masked pixels 0. A list of methods gives a list of results, in which each
-    after the first has its `difference` from the first, with `difference_interval` and `wilcoxon_p`.
+    after the first has its `difference` from the first, with `difference_interval` and `wilcoxon_p`. `errors` holds
+    each picture's, in the order of `names`. A `model` file takes the place of `auto`, or is scored after the others.
 
     >>> scores = evaluate(labelled_folder, "grey-world")
     >>> scores["count"], scores["mean"] < 10
     (6, True)
     """
+    if model is not None and not isinstance(method, list | tuple):
+        if not isinstance(method, str) or registry.check_name(method) not in ("auto", load_model(model).method):
+            raise ModelError(f"{model} holds another method; to compare them, give a list of methods")
+        method = "auto"
     given = list(method) if isinstance(method, list | tuple) else [method]
     if not given:
         raise ModelError("the list of methods is empty")
@@ -117,11 +123,18 @@ def evaluate(
         raise InputError(f"camera must be a greycard.Camera, such as Camera.load(path); got {camera!r}")
     parts = _read(data, ReadOptions(camera, encoding, black_level, white_level))
     contest = contest_of(methods_named(given, parts), parts)
-    runs = {name: [comparison.score_all(method, contest.data)] for name, method in contest.methods.items()}
-    reports = comparison.reports(runs)
+    contestants: dict[str, Any] = dict(contest.methods)
+    if model is not None:
+        contestants.pop("auto", None)
+        contestants[str(model)] = load_model(checked_path("model", model))
+    runs = {name: [comparison.score_all(contestant, contest.data)] for name, contestant in contestants.items()}
+    reports = [
+        report | {"names": scores.names.tolist(), "errors": scores.errors.tolist()}
+        for report, (scores,) in zip(comparison.reports(runs), runs.values(), strict=True)
+    ]
     flattered = [f"{comparison.flattery(report)}; use other data" for report in reports if report["trained_on"]]
     warn([*contest.notices, *flattered])
-    return reports if isinstance(method, list | tuple) else reports[0]
+    return reports if isinstance(method, list | tuple) else reports[-1]
 
 
 def fuse(estimates: ArrayLike, model: FilePath) -> Array:

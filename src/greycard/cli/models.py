@@ -12,7 +12,6 @@ from greycard.errors import require
 
 if TYPE_CHECKING:
     from greycard.estimators.model_file import Model
-    from greycard.evaluation.protocols import Data
     from greycard.pictures.read_options import ReadOptions
     from greycard.training.options import Options
 
@@ -31,38 +30,20 @@ training = options.group(
         default="k-means",
         help="For multi-hypothesis.",
     ),
+    click.option(
+        "--recipe", type=click.Choice(["ours", "paper"]), default="ours", help="For cocoa: whose way to train."
+    ),
     click.option("--portable", is_flag=True, help="Keep nothing that is particular to the training cameras."),
 )
 
 
-def read_data(paths: Sequence[Path], read_options: "ReadOptions") -> tuple[list["Data"], list[Path]]:
-    """Data sets and tables of estimates, and every file that they were read from."""
-    from greycard.balance.checks import dataset_notices
-    from greycard.datasets.dataset import read_datasets
-    from greycard.datasets.inputs import read_inputs_table
+def training_options(paths: Sequence[Path], method: str, seed: int, given: dict[str, Any]) -> "Options":
+    from greycard.training.job import options_for
 
-    files = [path for path in paths if path.is_file()]
-    found = read_datasets([path for path in paths if not path.is_file()], read_options)
-    for dataset in found:
-        for notice in dataset_notices(dataset):
-            say(notice)
-    return [*found, *map(read_inputs_table, files)], [*files, *(file for dataset in found for file in dataset.files)]
-
-
-def training_options(method: str, seed: int, given: dict[str, Any]) -> "Options":
     require("train", "torch")
-    from greycard.estimators import registry
-    from greycard.estimators.migration import load_model
-    from greycard.training.options import Options
-
-    name = given["init"]
+    names = ("steps", "members", "inputs", "candidates", "portable", "select", "recipe")
     with options.wrong_call():
-        init = None if name is None else load_model(registry.shipped_path(name) if name in registry.TRAINED else name)
-    method = (init.method if init else "dense") if method == "auto" else method
-    if method not in registry.TRAINED:
-        raise click.UsageError(f"{method} has nothing to train; choose from {', '.join(registry.TRAINED)}")
-    names = ("steps", "members", "inputs", "candidates", "portable", "select")
-    return Options(method, seed, init=init, **{name: given[name] for name in names})
+        return options_for(paths, method, given["init"], seed=seed, **{name: given[name] for name in names})
 
 
 def _say_selection(model: "Model") -> None:
@@ -89,24 +70,13 @@ def train(
 
     If it is stopped, the same command resumes dense and multi-hypothesis from the checkpoint beside the output.
     """
-    from greycard.datasets.dataset import holds_datasets
-    from greycard.datasets.good_photos import read_good_photos
+    from greycard.training.job import train_and_save
 
-    plain = [path for path in paths if path.is_dir() and not holds_datasets(path)]
-    if plain and len(plain) == len(paths) and method in ("auto", "dense-rendered") and given["init"] is None:
-        given["init"] = "dense-rendered"  # A user's own photos are too few to start from nothing.
-    settings = training_options(method, seed, given)
-    from greycard.training import recipes
-
-    labelled, files = read_data([path for path in paths if path not in plain], read_options)
-    folders = [read_good_photos(path, given["casts"]) for path in plain]
-    data, files = [*labelled, *folders], [*files, *(file for folder in folders for file in folder.files)]
-    options.check_outputs(output, overwrite=given["overwrite"], inputs=[*files, given["init"]])
-    checkpoint = output.with_name(output.name + ".checkpoint")
+    settings = training_options(paths, method, seed, given)
+    options.check_outputs(output, overwrite=given["overwrite"], inputs=[given["init"]])
     with progress_bar() as progress:
-        model = recipes.train(data, settings, checkpoint, progress)
-    model.save(output, overwrite=given["overwrite"])
-    checkpoint.unlink(missing_ok=True)
+        details = {"casts": given["casts"], "overwrite": given["overwrite"], "say": say, "progress": progress}
+        model = train_and_save(paths, settings, read_options, output, **details)
     if settings.select:
         _say_selection(model)
     print(output)

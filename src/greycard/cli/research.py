@@ -66,6 +66,7 @@ def evaluate(
     from greycard.estimators.migration import load_model
     from greycard.evaluation import comparison, protocols
     from greycard.evaluation.contest import contest_of, methods_named
+    from greycard.training.job import read_labelled
 
     protocol = given["protocol"]
     if protocol and files:
@@ -76,7 +77,7 @@ def evaluate(
         raise click.UsageError("the options for training need --protocol folds or --protocol unseen")
     with options.wrong_call():
         loaded = {str(file): load_model(file) for file in files}
-    data, used = models.read_data(paths, read_options)
+    data, used = read_labelled(paths, read_options, say)
     with options.wrong_call():
         methods = methods_named(list(dict.fromkeys(names)) or ["auto"], data)
     if files:
@@ -92,7 +93,7 @@ def evaluate(
     with progress_bar() as progress:
         for name, method in contest.methods.items():
             if protocol and (name == "auto" or name in registry.TRAINED):
-                settings = [models.training_options(name, seed, given) for seed in given["seeds"] or [0]]
+                settings = [models.training_options([], name, seed, given) for seed in given["seeds"] or [0]]
                 runs[settings[0].method] = [
                     protocols.cross_validate(splits, options_of_run, given["keep"], progress)
                     for options_of_run in settings

@@ -13,8 +13,9 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from greycard.errors import ModelError
-from greycard.estimators.graph import OPSET
 
+OPSET = 18
+"""That of every model file so far."""
 OPERATORS = frozenset(
     """Abs Add AveragePool BatchNormalization Cast Clip Concat ConstantOfShape Conv CumSum Div Exp Expand Floor Gather
     GatherElements Gemm Greater GreaterOrEqual HardSigmoid HardSwish Identity Less LessOrEqual Log MatMul Max Min Mul

@@ -7,7 +7,7 @@ from greycard.errors import require
 from greycard.estimators import cocoa
 from greycard.evaluation.metrics import compare, summarise, summarise_runs
 from greycard.papers import unsupervised_combiners as combiners
-from greycard.papers.context import SEEDS, Context, CrossValidated, Rows, published
+from greycard.papers.context import SEEDS, Context, CrossValidated, Rows, published, quoted
 
 _INPUTS = {
     "shades-of-grey": (4.58, 2.58, 3.26, 14.18, 22.79),
@@ -33,6 +33,12 @@ _SUPERVISED = {
     "elm": (4.10, 3.01, 3.17, 12.15, 22.71),
     "svr-linear": (3.51, 2.87, 2.96, 9.17, 16.51),
     "svr-rbf": (3.26, 2.45, 2.61, 9.32, 18.16),
+}
+_GUIDED = {
+    "natural-image-statistics": (4.07, 2.98, None, None, 20.37),
+    "bianco-2010": (4.09, 2.93, None, None, 20.44),
+    "bianco-2008": (3.89, 2.63, None, None, 20.68),
+    "multi-cue": (3.25, 2.20, 2.55),
 }
 # The table, whether its folds are the published ones, and the published figures.
 _STILLS = {
@@ -74,7 +80,7 @@ def direct_combiners(context: Context) -> Rows:
                 )
         rows[name] = summarise_runs(recovery_error(lights, table.lights)) | published(*figures)
         context.progress("fitting", count, len(_SUPERVISED))
-    return rows
+    return rows | quoted(_GUIDED)
 
 
 def stills(context: Context) -> Rows:

@@ -10,7 +10,7 @@ from greycard.datasets.inputs import TEST, TRAIN, VALIDATION, InputsTable
 from greycard.errors import require
 from greycard.estimators import cocoa, grey_edge
 from greycard.evaluation.metrics import summarise_runs
-from greycard.papers.context import SEEDS, Context, Rows, published
+from greycard.papers.context import SEEDS, Context, Rows, published, quoted
 from greycard.types import Array
 
 _PUBLISHED = {
@@ -29,6 +29,13 @@ _PUBLISHED = {
 }
 _SAME_LIGHT_DEGREES = 1e-4
 _FRAME_PIXELS = 256 * 192
+_TABLE_V = {
+    "prinet": (7.51, 6.94, 20.70),
+    "temporal-grayness-index": (4.73, 2.96, 17.42),
+    "temporal-ffcc": (3.35, 1.70, 17.41),
+    "rcc-net": (2.74, 2.23, 8.21),
+    "bcc-net": (1.99, 1.21, 6.34),
+}
 
 
 def burst_table(context: Context, name: str) -> InputsTable:
@@ -72,7 +79,7 @@ def _row(context: Context, name: str) -> dict[str, Any]:
 
 def strategies(context: Context) -> Rows:
     context.notes.append("cocoa-video is Table IV's LSTM after the fusion. Unseen lights are in no training sequence.")
-    return {name: _row(context, name) for name in _PUBLISHED}
+    return {name: _row(context, name) for name in _PUBLISHED} | quoted(_TABLE_V, "mean median p95")
 
 
 def _operations(method: str) -> tuple[float, float]:

@@ -29,6 +29,11 @@ def published(*values: float | None, names: str = "mean median trimean p95 max")
     return {"published": {name: value for name, value in zip(names.split(), values, strict=False) if value is not None}}
 
 
+def quoted(methods: dict[str, Any], names: str = "mean median trimean p95 max") -> Rows:
+    """Rows for other people's methods, which have the paper's figures and none of ours."""
+    return {f"{method} (quoted)": published(*figures, names=names) for method, figures in methods.items()}
+
+
 @dataclass(frozen=True)
 class Context:
     """`effort` scales every training run's steps. `notes` collects what the reader should know of the result."""

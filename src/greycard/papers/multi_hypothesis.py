@@ -16,6 +16,7 @@ from greycard.evaluation.scoring import Scores, score
 from greycard.papers.context import Context, Rows, published
 
 _COLUMNS = "mean median trimean best25 worst25"
+_SHOWN = 7
 
 
 def _pretrained(context: Context, *families: str) -> Model:
@@ -42,8 +43,19 @@ def _row(scores: Scores, *figures: float) -> dict[str, Any]:
     return summarise(scores.errors) | geometric | published(*figures, names=_COLUMNS)
 
 
+def _draw_qualitative(context: Context, scores: Scores) -> None:
+    """The poster's figure: test images at even steps from the least error to the greatest."""
+    from greycard.papers.plots import qualitative_plot
+
+    picks = np.argsort(scores.errors)[np.linspace(0, len(scores.errors) - 1, _SHOWN).round().astype(int)]
+    rows = {name: (dataset, row) for dataset in context.thumbnails("gehler") for row, name in enumerate(dataset.names)}
+    images = [dataset.image(row) for dataset, row in (rows[name] for name in scores.names[picks])]
+    context.draw("multi-hypothesis-cases", qualitative_plot(images, scores.lights[picks], scores.truths[picks]))
+
+
 def accuracy(context: Context) -> Rows:
     gehler = _fine_tuned(context, _pretrained(context, "nus", "cube", "tau"), context.thumbnails("gehler"))
+    _draw_qualitative(context, gehler)
     start, nus = _pretrained(context, "gehler", "cube", "tau"), context.thumbnails("nus")
     each = Scores.joined([_fine_tuned(context, start, [camera]) for camera in nus])
     shared = _fine_tuned(context, start, nus)

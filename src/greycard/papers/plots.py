@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from greycard.colour.angles import recovery_error, to_arc
 from greycard.core.image import Image
+from greycard.core.light import as_it_came
 from greycard.datasets.inputs import InputsTable
 from greycard.render.develop import develop_image
 from greycard.report.figures import show
@@ -68,13 +69,37 @@ def _arc(axes: Any, table: InputsTable, row: int, light: Array) -> None:
     axes.set_aspect("equal", "datalim")
 
 
+def _collage(image: Image, lights: Array) -> Array:
+    """The picture in upright strips, each under the next of `lights`."""
+    strips = np.array_split(np.arange(image.shape[1]), len(lights))
+    return np.hstack([develop_image(image, light)[:, strip] for light, strip in zip(lights, strips, strict=True)])
+
+
 def still_cases_plot(images: Sequence[Image], table: InputsTable, lights: Array) -> Figure:
-    figure = Figure((11, 3.2 * len(images)), layout="constrained")
-    for row, (left, middle, right) in enumerate(figure.subplots(len(images), 3, squeeze=False)):
-        show(left, develop_image(images[row], lights[row]), "COCOA")
-        show(middle, develop_image(images[row], table.lights[row]), "Truth")
-        _arc(right, table, row, lights[row])
-    figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure = Figure((16, 3.2 * len(images)), layout="constrained")
+    for row, (*panels, arc) in enumerate(figure.subplots(len(images), 5, squeeze=False)):
+        image = images[row]
+        pictures = {
+            "Input": develop_image(image, as_it_came(image)),
+            "Each input, in the legend's order": _collage(image, table.stills[row]),
+            f"COCOA: {recovery_error(lights[row], table.lights[row]):.2f}°": develop_image(image, lights[row]),
+            "Truth": develop_image(image, table.lights[row]),
+        }
+        for axes, (title, pixels) in zip(panels, pictures.items(), strict=True):
+            show(axes, pixels, title)
+        _arc(arc, table, row, lights[row])
+    figure.legend(*arc.get_legend_handles_labels(), loc="outside lower center", ncols=8)
+    return figure
+
+
+def qualitative_plot(images: Sequence[Image], lights: Array, truths: Array) -> Figure:
+    """A column for each picture: as it came, under its estimate, and under the truth."""
+    figure = Figure((2.2 * len(images), 7), layout="constrained")
+    columns = figure.subplots(3, len(images), squeeze=False).T
+    for (top, middle, bottom), image, light, truth in zip(columns, images, lights, truths, strict=True):
+        show(top, develop_image(image, as_it_came(image)), "Input")
+        show(middle, develop_image(image, light), f"Estimate: {recovery_error(light, truth):.2f}°")
+        show(bottom, develop_image(image, truth), "Truth")
     return figure
 
 

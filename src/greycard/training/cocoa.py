@@ -15,6 +15,7 @@ from greycard.training.optimiser import angle
 from greycard.types import Array, Progress, quiet
 
 BATCH = 32
+_PAPERS_EPOCHS = 3000
 _VALIDATE_EVERY, _MOST_VALIDATION_ROWS = 50, 1024
 _WHITENED_SPREAD = 0.3
 
@@ -26,6 +27,7 @@ class Recipe:
     `trim` is the share of bursts that lose frames from the front, so that short sequences are learned too; `gaps`
     is the share of single frames lost. `blend` mixes each burst with another, labels and all, by up to that much.
     With `whiten`, the first layer is learned over decorrelated inputs, with that floor on their spread.
+    The rate falls along a cosine if it `anneals`.
     """
 
     steps: int = 4000
@@ -38,6 +40,7 @@ class Recipe:
     blend: float = 0.0
     whiten: float = 0.0
     members: int = 1
+    anneals: bool = True
 
 
 def recipe_for(method: str, *, common_space: bool = False) -> Recipe:
@@ -52,6 +55,12 @@ def recipe_for(method: str, *, common_space: bool = False) -> Recipe:
     if not common_space:
         return recipe
     return replace(recipe, steps=recipe.steps * (4 if method in cocoa.STILLS else 1), shift=(0.06, 0.025), trim=0.3)
+
+
+def papers_recipe(method: str, training_rows: int) -> Recipe:
+    """It states no batch size and no schedule, so these are the usual batches at a constant rate."""
+    rate = 3e-3 if method in cocoa.STILLS else 1e-4
+    return Recipe(steps=_PAPERS_EPOCHS * -(-training_rows // BATCH), rate=rate, decay=1e-5, anneals=False)
 
 
 @dataclass(frozen=True)
@@ -116,7 +125,7 @@ def fit(
     """Adam on the angular error, a member to a run. Each keeps the weights that did best on its validation rows."""
     rng = np.random.default_rng(seed)
     optimiser = torch.optim.Adam(network.parameters(), recipe.rate, weight_decay=recipe.decay, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.steps)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.steps, 0 if recipe.anneals else recipe.rate)
     most = min(max(len(run.validation) for run in runs), _MOST_VALIDATION_ROWS)
     *held, held_lights = _batch(table, np.array([np.resize(run.validation, most) for run in runs]), Recipe(), rng)
     best = {name: values.clone() for name, values in network.state_dict().items()}

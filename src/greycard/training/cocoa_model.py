@@ -14,7 +14,7 @@ from greycard.estimators.model_file import Model, numbered
 from greycard.models.cocoa import Member, member_graph, network_of
 from greycard.models.saving import load_weights, weights_of
 from greycard.training import selection
-from greycard.training.cocoa import Run, fit, recipe_for
+from greycard.training.cocoa import Recipe, Run, fit, papers_recipe, recipe_for
 from greycard.training.cocoa_data import training_table
 from greycard.training.options import Options
 from greycard.types import Progress
@@ -40,16 +40,23 @@ def _input_names(options: Options, tables: Sequence[InputsTable]) -> Sequence[st
     return selection.POOL if options.select else usual
 
 
+def _recipe(options: Options, table: InputsTable, *, common_space: bool) -> Recipe:
+    recipe = recipe_for(options.method, common_space=common_space)
+    if options.recipe == "paper":
+        recipe = papers_recipe(options.method, len(_runs(table, 1, options.seed)[0].train))
+    recipe = replace(recipe, steps=options.steps or recipe.steps, members=options.members or recipe.members)
+    if options.init is None:
+        return recipe
+    return replace(recipe, rate=recipe.rate * _FINE_TUNING_RATE, members=len(options.init.members), whiten=0)
+
+
 def train_cocoa(data: Sequence[Dataset | InputsTable], options: Options, progress: Progress) -> Model:
     datasets, tables = [d for d in data if isinstance(d, Dataset)], [d for d in data if isinstance(d, InputsTable)]
     method, init = options.method, options.init
     names = _input_names(options, tables)
     common = bool(datasets) or options.portable
-    recipe = recipe_for(method, common_space=common)
-    recipe = replace(recipe, steps=options.steps or recipe.steps, members=options.members or recipe.members)
     if init is not None:
         names, common = init.settings["inputs"], init.settings["common_space"]
-        recipe = replace(recipe, rate=recipe.rate * _FINE_TUNING_RATE, members=len(init.members), whiten=0)
         if datasets and not common:
             raise ModelError("this model was trained on a table of estimates, and can be fine-tuned only on one")
     table = training_table(method, datasets, tables, names, common_space=common, progress=progress)
@@ -59,6 +66,7 @@ def train_cocoa(data: Sequence[Dataset | InputsTable], options: Options, progres
     if errors:
         names, table = list(errors), table.select(list(errors))
 
+    recipe = _recipe(options, table, common_space=common)
     torch.manual_seed(options.seed)
     network = network_of(method, recipe.members, len(names), init.settings["widths"] if init else None)
     if init is not None:

@@ -10,7 +10,7 @@ from greycard.datasets.dataset import Dataset
 from greycard.datasets.good_photos import GoodPhotos
 from greycard.datasets.inputs import TEST, InputsTable
 from greycard.errors import InputError, ModelError
-from greycard.estimators import cocoa, multi_hypothesis, registry
+from greycard.estimators import cocoa, multi_hypothesis
 from greycard.estimators.dense import SENSOR
 from greycard.estimators.dense_rendered import RENDERED
 from greycard.estimators.model_file import Model
@@ -59,8 +59,6 @@ def _train_on_images(data: Sequence[Data], options: Options, checkpoint: Path | 
 
 def train(data: Sequence[Data], options: Options, checkpoint: Path | None = None, progress: Progress = quiet) -> Model:
     init = options.init
-    if options.method not in registry.TRAINED:
-        raise ModelError(f"{options.method} has nothing to train; choose from {', '.join(registry.TRAINED)}")
     if init is not None and init.method != options.method and (init.method, options.method) != (SENSOR, RENDERED):
         raise ModelError(f"a {init.method} model cannot start the training of {options.method}")
     labelled = [part for part in data if not isinstance(part, GoodPhotos)]

@@ -1,0 +1,61 @@
+"""`greycard.train`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from greycard.api.options import checked_path, listed, warn
+from greycard.core.camera import Camera
+from greycard.errors import InputError
+from greycard.estimators import registry
+from greycard.pictures.read_options import ReadOptions
+from greycard.storage.output import check_target
+from greycard.training.job import options_for, train_and_save
+from greycard.types import EncodingName, FilePath, Method, quiet
+
+
+def train(
+    data: FilePath | Iterable[FilePath],
+    method: Method = "auto",
+    *,
+    output: FilePath,
+    init: FilePath | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    members: int | None = None,
+    inputs: Iterable[str] = (),
+    select: int | None = None,
+    candidates: str = "k-means",
+    recipe: str = "ours",
+    portable: bool = False,
+    casts: FilePath | None = None,
+    camera: Camera | FilePath | None = None,
+    encoding: EncodingName | None = None,
+    black_level: ArrayLike | None = None,
+    white_level: ArrayLike | None = None,
+    mask: ArrayLike | FilePath | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Train or fine-tune a model, as `greycard train` does, and return the path of its file.
+
+    >>> path = train(labelled_folder, "cocoa-fast", steps=50, output=labelled_folder / "mine.safetensors")
+    >>> estimate("examples/synthetic.dng", model=path).method
+    'cocoa-fast'
+    """
+    if not (paths := [checked_path("data", path) for path in listed(data)]):
+        raise InputError("give a data set, a table of estimates or a folder of good photos to train on")
+    target, start = checked_path("output", output), None if init is None else str(checked_path("init", init))
+    check_target(
+        target, overwrite=overwrite, inputs=[path for path in (start, camera, mask) if isinstance(path, str | Path)]
+    )
+    sizes = {"steps": steps, "members": members, "select": select, "seed": seed}
+    choices = {"inputs": tuple(map(str, listed(inputs))), "candidates": candidates, "recipe": recipe}
+    options = options_for(paths, registry.check_name(method), start, portable=portable, **sizes, **choices)
+    read_options, notices = ReadOptions.given(camera, encoding, black_level, white_level, mask), list[str]()
+    table = None if casts is None else checked_path("casts", casts)
+    train_and_save(
+        paths, options, read_options, target, casts=table, overwrite=overwrite, say=notices.append, progress=quiet
+    )
+    warn(notices)
+    return target
