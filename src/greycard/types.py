@@ -44,8 +44,11 @@ EncodingName: TypeAlias = Literal[
     "pq",
     "s-log3",
     "v-log",
+    "c-log",
+    "c-log2",
     "c-log3",
     "f-log",
+    "f-log2",
     "log-c3",
     "apple-log",
 ]

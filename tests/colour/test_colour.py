@@ -139,6 +139,9 @@ def test_the_joint_posterior_keeps_the_mode_that_shots_share():
     [
         ("s-log3", "S-Log3", "S-Gamut3.Cine"),
         ("v-log", "V-Log", "V-Gamut"),
+        ("c-log", "Canon Log", "Cinema Gamut"),
+        ("c-log2", "Canon Log 2", "Cinema Gamut"),
+        ("f-log2", "F-Log2", "F-Gamut"),
         ("c-log3", "Canon Log 3", "Cinema Gamut"),
         ("f-log", "F-Log", "F-Gamut"),
         ("log-c3", "ARRI LogC3", "ARRI Wide Gamut 3"),

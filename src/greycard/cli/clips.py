@@ -34,6 +34,9 @@ if TYPE_CHECKING:
 @click.option(
     "--fps", type=options.Between(0.01, 10_000), default=30, show_default=True, help="For a folder of frames."
 )
+@click.option(
+    "--range", type=click.Choice(["full", "limited"]), help="The clip's range, where it is not flagged or is wrong."
+)
 @options.group(options.estimation, options.read_options, options.overwrite)
 def video(
     source: Path, output: Path | None, table: Path | None, plot: Path | None, read_options: "ReadOptions", **given: Any
@@ -65,7 +68,7 @@ def video(
     fixed = options.light_source(given, "patch", "temperature") if is_fixed else None
     inputs = list(source.iterdir()) if source.is_dir() else [source]
     options.check_outputs(output, table, plot, lut, overwrite=overwrite, inputs=inputs)
-    footage = open_footage(source, read_options, given["fps"])
+    footage = open_footage(source, read_options, given["fps"], given["range"])
     with progress_bar() as progress:
         job = VideoJob(footage, read_options, estimated, fixed, like, given["tint"], amount, progress)
         track = job.track(lock=given["lock"] or bool(lut))

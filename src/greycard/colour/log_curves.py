@@ -1,7 +1,7 @@
 """The log curves of cinema cameras, with the constants of their makers' white papers.
 
-A signal is the maker's own figure from 0 to 1, which for S-Log3, V-Log, Canon Log 3 and F-Log is the 10-bit code
-over 1023. Black lies above signal 0, and the noise below it decodes to negative light.
+A signal is the maker's own figure from 0 to 1, which for Sony's, Panasonic's, Canon's and Fujifilm's curves is the
+10-bit code over 1023. Black lies above signal 0, and the noise below it decodes to negative light.
 """
 
 from abc import ABC, abstractmethod
@@ -56,16 +56,16 @@ class StraightToe(Log):
 
 
 @dataclass(frozen=True)
-class CanonLog3(Log):
-    """Straight through black, and the same logarithm on either side. Canon counts light from a 90% white card."""
+class CanonLog(Log):
+    """The same logarithm on either side of black, and straight up to `cut`. Canon counts from a 90% white card."""
 
+    black: float
+    gain: float
+    decade: float
+    cut: float = 0.0
+    slope: float = 1.0
+    offset: float = 0.0
     card: float = 0.9
-    cut: float = 0.014
-    black: float = 0.12512219
-    slope: float = 1.9754798
-    gain: float = 14.98325
-    decade: float = 0.36726845
-    offset: float = 0.12240537 - 0.12512219
 
     def to_reflectance(self, signal: Array) -> Array:
         above = signal - self.black
@@ -101,10 +101,15 @@ class AppleLog(Log):
 S_LOG3 = StraightToe(0.01125, 1 / 0.19, 0.01 / 0.19, 261.5 / 1023, 420 / 1023, 76.2102946929 / 11.50875, 95 / 1023)
 V_LOG = StraightToe(0.01, 1, 0.00873, 0.241514, 0.598206, 5.6, 0.125)
 F_LOG = StraightToe(0.00089, 0.555556, 0.009468, 0.344676, 0.790453, 8.735631, 0.092864)
+F_LOG2 = StraightToe(0.000889, 5.555556, 0.064829, 0.245281, 0.384316, 8.799461, 0.092864)
 LOG_C3 = StraightToe(0.010591, 5.555556, 0.052272, 0.247190, 0.385537, 5.367655, 0.092809)
 """At exposure index 800."""
-C_LOG3 = CanonLog3()
+C_LOG = CanonLog(0.12512248, 10.1596, 0.45310179)
+C_LOG2 = CanonLog(0.092864125, 87.09937546, 0.24136077)
+C_LOG3 = CanonLog(0.12512219, 14.98325, 0.36726845, cut=0.014, slope=1.9754798, offset=0.12240537 - 0.12512219)
 APPLE_LOG = AppleLog()
+FULL_RANGE = (S_LOG3, V_LOG, C_LOG, C_LOG2, C_LOG3, F_LOG, F_LOG2)
+"""The curves that cameras record at data levels. ARRI's and Apple's use video's limited range."""
 
 HIGHLIGHT = 4.0
 """The reflectance from which log footage shows lamps, glints and clipping. It allows two stops of overexposure."""

@@ -76,8 +76,11 @@ ENCODINGS = {
     "pq": Encoding(PRIMARIES["bt2020"], curves.PQ),
     "s-log3": Encoding(PRIMARIES["s-gamut3-cine"], log_curves.S_LOG3),
     "v-log": Encoding(PRIMARIES["v-gamut"], log_curves.V_LOG),
+    "c-log": Encoding(PRIMARIES["cinema-gamut"], log_curves.C_LOG),
+    "c-log2": Encoding(PRIMARIES["cinema-gamut"], log_curves.C_LOG2),
     "c-log3": Encoding(PRIMARIES["cinema-gamut"], log_curves.C_LOG3),
     "f-log": Encoding(PRIMARIES["bt2020"], log_curves.F_LOG),
+    "f-log2": Encoding(PRIMARIES["bt2020"], log_curves.F_LOG2),
     "log-c3": Encoding(PRIMARIES["arri-wide-gamut-3"], log_curves.LOG_C3),
     "apple-log": Encoding(PRIMARIES["bt2020"], log_curves.APPLE_LOG),
 }

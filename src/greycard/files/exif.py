@@ -160,6 +160,24 @@ def read(data: bytes, wanted: Container[int] = DESCRIPTIVE) -> Tags:
         return {}
 
 
+def maker_note_entry(tiff: bytes) -> Entry | None:
+    """Where the maker note lies, if there is a whole one."""
+    with suppress(InputError):
+        layout = Layout.of(tiff)
+        for pointer in (entry for entry in layout.entries(tiff, layout.first) if entry.tag == EXIF):
+            inner = layout.entries(tiff, layout.offset_at(tiff, pointer.start))
+            return next((one for one in inner if one.tag == MAKER_NOTE and one.start + one.size <= len(tiff)), None)
+    return None
+
+
+def read_at(tiff: bytes, directory: int, wanted: Container[int]) -> Tags:
+    """The tags of the directory at this offset; none where it cannot be read."""
+    try:
+        return _directory(tiff, Layout.of(tiff), directory, wanted)
+    except InputError:
+        return {}
+
+
 def of_raw(data: bytes) -> Tags:
     """A raw that is no TIFF holds some near its start: RAF in its preview, MRW in a block, CR3 in three boxes."""
     if tags := read(data):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -26,7 +27,7 @@ _HIGHLIGHT_POINTS = 128
 
 
 class Clip:
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, signal_range: reader.Range | None = None) -> None:
         if options.camera or options.black_level is not None or options.white_level is not None:
             raise InputError(
                 "a clip is rendered and states its own levels; a camera and levels are for folders of frames"
@@ -37,14 +38,20 @@ class Clip:
             raise EncodingError("a clip is a rendered picture, not linear sensor data")
         with reader.open_clip(path) as (container, stream):
             self._named_encoding = self._named_encoding or reader.tagged_encoding(container, stream)
+            self._range = signal_range or reader.assumed_range(stream, self._named_encoding)
             self.count, self._rate = int(stream.frames), Fraction(stream.average_rate or stream.guessed_rate or 30)
         curve = self._named_encoding.curve if self._named_encoding else None
         self._log, self._highlights = curve if isinstance(curve, log_curves.Log) else None, np.zeros((1, 3))
         self._encoding = spaces.SRGB
 
+    def _items(self, container: Any, stream: Any) -> Iterator[Any]:
+        """Packets and frames. The frames say which range they have, so the output does too."""
+        for item in reader.packets_and_frames(container, stream):
+            yield reader.retag(item, self._range, is_log=bool(self._log)) if isinstance(item, av.VideoFrame) else item
+
     def frames(self) -> Iterator[tuple[float, Picture]]:
         with reader.open_clip(self.path) as (container, stream):
-            decoded = (item for item in reader.packets_and_frames(container, stream) if isinstance(item, av.VideoFrame))
+            decoded = (item for item in self._items(container, stream) if isinstance(item, av.VideoFrame))
             mask = None
             for index, frame in enumerate(decoded):
                 picture = ClipFrame(frame, self._named_encoding)
@@ -69,7 +76,7 @@ class Clip:
 
     def write(self, output: Output, light_sources: Iterator[LightSource], amount: Amount) -> list[str]:
         with reader.open_clip(self.path) as (source, stream):
-            items, early = reader.packets_and_frames(source, stream), []
+            items, early = self._items(source, stream), []
             while not isinstance(first := next(items), av.VideoFrame):
                 early.append(first)
             first.time_base = first.time_base or stream.time_base

@@ -12,6 +12,7 @@ from greycard.balance import light_sources
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import Estimated, Given, LightSource, Patch
 from greycard.errors import InputError
+from greycard.files.clip.reader import Range
 from greycard.files.clip.writer import Output
 from greycard.files.cube import write_cube
 from greycard.files.formats import is_picture
@@ -43,8 +44,10 @@ class Lut(NamedTuple):
         return f"{self.start:.2f} to {self.end:.2f} s"
 
 
-def open_footage(path: Path, options: ReadOptions, fps: float = 30) -> Footage:
-    return FrameFolder(path, options, fps) if path.is_dir() else Clip(path, options)
+def open_footage(path: Path, options: ReadOptions, fps: float = 30, signal_range: Range | None = None) -> Footage:
+    if signal_range and path.is_dir():
+        raise InputError("a range is for a clip; for a folder of frames, give the black and white levels")
+    return FrameFolder(path, options, fps) if path.is_dir() else Clip(path, options, signal_range)
 
 
 def _on_first_frame(footage: Footage, source: LightSource) -> Finding:

@@ -12,6 +12,8 @@ _NESTED = {b"moov", b"trak", b"mdia", b"minf", b"stbl", b"tref"}
 _DEEPEST = 8
 _READ = {b"moov", b"meta", b"uuid"}
 """The boxes at the top of a file that describe it. The media itself stays on disk."""
+_MEDIA = (b"mdat", b"moof")
+TRAILER = b""
 _VIDEO_FIELDS = 78
 _SOUND_FIELDS = {b"\0\1": 44, b"\0\2": 64}
 """The bytes before a sound description's boxes, in QuickTime's later versions. Otherwise there are 28."""
@@ -59,16 +61,26 @@ def split(data: bytes, depth: int = 0) -> list[Box]:
     return found
 
 
-def top_level(path: Path) -> Iterator[tuple[int, Box]]:
-    """The position of each box that describes the file, and the box."""
+def spans(path: Path) -> Iterator[tuple[bytes, range]]:
+    """The kind and the bytes of each box at the top of a file. Whatever follows the last is of the kind `TRAILER`."""
     length, at = path.stat().st_size, 0
     with path.open("rb") as file:
         while (box := isobmff.extent(file.read(isobmff.LONG_HEADER), 0, length - at)).fits(length - at):
-            kind, _, size = box
+            if not any(box.kind):
+                break
+            yield box.kind, range(at, at + box.end)
+            at = file.seek(at + box.end)
+    if length - at >= isobmff.HEADER:
+        yield (box.kind if box.kind in _MEDIA else TRAILER), range(at, length)
+
+
+def top_level(path: Path) -> Iterator[tuple[int, Box]]:
+    """The position of each box that describes the file, and the box."""
+    with path.open("rb") as file:
+        for kind, span in spans(path):
             if kind in _READ:
-                file.seek(at)
-                yield at, split(file.read(size))[0]
-            at = file.seek(at + size)
+                file.seek(span.start)
+                yield span.start, split(file.read(len(span)))[0]
 
 
 def read(path: Path) -> Box:

@@ -1,9 +1,12 @@
 """Choosing the encoder, pixel format and settings that lose the least of a clip."""
 
+import os
 import struct
 from typing import Any, NamedTuple
 
 import av
+
+os.environ.setdefault("SVT_LOG", "1")  # The AV1 encoder prints its settings unless it is told to keep to errors.
 
 _ENCODERS = {
     "h264": "libx264",
@@ -15,6 +18,12 @@ _ENCODERS = {
     "png": "png",
 }
 _TRANSPARENT = {"mov": "prores_ks", "matroska": "ffv1", "webm": "libvpx-vp9"}
+_HDR10_PARAMETERS = {
+    **dict.fromkeys(("libx264", "libx264rgb"), ("mastering-display", "cll", 5e4, 1e4, 0)),
+    "libx265": ("master-display", "max-cll", 5e4, 1e4, 0),
+    "libsvtav1": ("mastering-display", "content-light", 1, 1, 5),
+}
+"""Each encoder's names for the display and the light level, its units to a chromaticity and a nit, and its decimals."""
 
 
 class Form(NamedTuple):
@@ -49,8 +58,13 @@ def _nearest(encoder: str, present: Any, wanted: Form, *, even: bool) -> str:
     return min(formats, key=distance).name
 
 
+def _goes_past_8_bits(encoder: str) -> bool:
+    """PyAV's build of VP9 does not."""
+    return any(Form.of(other).bits > 8 for other in av.Codec(encoder, "w").video_formats or ())
+
+
 def choose(container: Any, first: Any, codec: str | None) -> tuple[str, str]:
-    """The source's `codec` where the container allows it; otherwise H.264, or what will keep the transparency."""
+    """The source's `codec` where the container allows it; otherwise H.264, or what will keep transparency or depth."""
     wanted, even = Form.of(first.format), not (first.width % 2 or first.height % 2)
     same_codec = "libx264rgb" if codec == "h264" and first.format.is_rgb else _ENCODERS.get(codec or "")
     if not same_codec and (first.format.is_rgb or first.format.has_palette):  # Few players show H.264 with full chroma.
@@ -60,37 +74,48 @@ def choose(container: Any, first: Any, codec: str | None) -> tuple[str, str]:
         wanted.alpha and same_codec == "libvpx-vp9" and transparent == "prores_ks"
     ):  # Only Matroska holds VP9's transparency.
         same_codec = None
-    choices = same_codec, transparent, "libx264", "libvpx-vp9"
-    encoder = next(name for name in choices if name and name in container.supported_codecs)
+    choices = same_codec, transparent, "libx264", "libvpx-vp9", "libsvtav1"
+    allowed = [name for name in choices if name and name in container.supported_codecs]
+    deep = [name for name in allowed if _goes_past_8_bits(name)] if wanted.bits > 8 and not transparent else []
+    encoder = (deep or allowed)[0]
     if encoder == "libvpx-vp9" and container.format.name not in ("matroska", "webm"):
         wanted = wanted._replace(alpha=False)
     return encoder, _nearest(encoder, first.format, wanted, even=even)
 
 
-def _mastering(first: Any) -> str:
-    """HDR10's static metadata, as parameters of x264 and x265: the names differ, and the units do not."""
-    found = ""
+def _mastering(first: Any, encoder: str) -> str:
+    """HDR10's static metadata, as parameters of this encoder."""
+    if encoder not in _HDR10_PARAMETERS:
+        return ""
+    display_name, level_name, to_chromaticity, to_luminance, decimals = _HDR10_PARAMETERS[encoder]
+    found = []
     if display := first.side_data.get("MASTERING_DISPLAY_METADATA"):
         *numbers, has_primaries, has_luminance = struct.unpack_from("22i", bytes(display))
         values = [top / (bottom or 1) for top, bottom in zip(numbers[::2], numbers[1::2], strict=True)]
-        red, green, blue, white = (f"({values[at] * 5e4:.0f},{values[at + 1] * 5e4:.0f})" for at in (0, 2, 4, 6))
+        points = [f"{value * to_chromaticity:.{decimals}f}" for value in values[:8]]
+        darkest, brightest = (f"{value * to_luminance:.{decimals}f}" for value in values[8:])
+        red, green, blue, white = (f"({x},{y})" for x, y in zip(points[::2], points[1::2], strict=True))
         if has_primaries and has_luminance:
-            found += f":master-display=G{green}B{blue}R{red}WP{white}L({values[9] * 1e4:.0f},{values[8] * 1e4:.0f})"
+            found.append(f"{display_name}=G{green}B{blue}R{red}WP{white}L({brightest},{darkest})")
     if level := first.side_data.get("CONTENT_LIGHT_LEVEL"):
-        found += ":max-cll={},{}".format(*struct.unpack_from("2I", bytes(level)))
-    return found
+        found.append("{}={},{}".format(level_name, *struct.unpack_from("2I", bytes(level))))
+    return ":".join(found)
+
+
+def loses_hdr10(first: Any, encoder: str) -> bool:
+    kinds = "MASTERING_DISPLAY_METADATA", "CONTENT_LIGHT_LEVEL"
+    return encoder not in _HDR10_PARAMETERS and any(map(first.side_data.get, kinds))
 
 
 def encoder_options(encoder: str, crf: int, first: Any = None) -> dict[str, str]:
-    hdr = _mastering(first) if first is not None else ""
+    hdr = _mastering(first, encoder) if first is not None else ""
     if encoder.startswith("libx264"):
-        renamed = hdr[1:].replace("master-display", "mastering-display").replace("max-cll", "cll")
         # Past 8 bits x264's scale runs below zero, so only a quantiser of 0 is lossless at every depth.
         quality = {"crf": str(crf)} if crf else {"qp": "0"}
-        return quality | ({"x264-params": renamed} if hdr else {})
-    lossless = "" if crf else ":lossless=1"
+        return quality | ({"x264-params": hdr} if hdr else {})
+    for_x265 = ":".join(filter(None, ["log-level=none", hdr, "" if crf else "lossless=1"]))
     return {
-        "libx265": {"crf": str(crf), "x265-params": f"log-level=none{hdr}{lossless}", "a53cc": "1", "dolbyvision": "0"},
+        "libx265": {"crf": str(crf), "x265-params": for_x265, "a53cc": "1", "dolbyvision": "0"},
         "libvpx-vp9": {"crf": str(crf + 6 if crf else 0), "b": "0", "cpu-used": "4", "row-mt": "1"},
-        "libsvtav1": {"crf": str(crf + 6), "dolbyvision": "0"},
+        "libsvtav1": {"crf": str(crf + 6), "dolbyvision": "0"} | ({"svtav1-params": hdr} if hdr else {}),
     }.get(encoder, {})

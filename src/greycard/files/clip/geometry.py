@@ -1,5 +1,6 @@
 """The shape of a clip's pixels and its 360-degree projection, written where PyAV cannot ask FFmpeg to write them."""
 
+import math
 import struct
 from collections.abc import Iterator
 from fractions import Fraction
@@ -62,7 +63,7 @@ def _joined(elements: dict[int, bytes]) -> bytes:
 
 
 def _elements(data: bytes, at: int = 0) -> Iterator[tuple[int, int, int]]:
-    """The name of each Matroska element, and where its body starts and ends. Only FFmpeg's own output is read."""
+    """The name of each Matroska element, and where its body starts and ends."""
     while at < len(data):
         size_at = at + 9 - data[at].bit_length()
         width = 9 - data[size_at].bit_length()
@@ -70,6 +71,14 @@ def _elements(data: bytes, at: int = 0) -> Iterator[tuple[int, int, int]]:
         end = start + int.from_bytes(data[size_at:start], "big") - (1 << 7 * width)
         yield int.from_bytes(data[at:size_at], "big"), start, end
         at = end
+
+
+def matroska_length(head: bytes) -> float:
+    """The length that a Matroska file declares in these first bytes. One that does not say could be any length."""
+    try:
+        return next(end for name, _, end in _elements(head) if name == _SEGMENT)
+    except (StopIteration, IndexError):
+        return math.inf
 
 
 def _children(data: bytes) -> dict[int, bytes]:

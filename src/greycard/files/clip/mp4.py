@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from greycard.errors import InputError
-from greycard.files.clip import boxes, log_tags
+from greycard.files.clip import boxes, log_tags, maker_boxes
 from greycard.files.clip.boxes import Box
 from greycard.files.photo import pointers
 
@@ -98,6 +98,12 @@ def _chunks(table: Box, length: int) -> list[tuple[int, int]]:
     return chunks
 
 
+def _copy(file: BinaryIO, span: range, out: BinaryIO) -> None:
+    file.seek(span.start)
+    for at in span[::_COPY_BYTES]:
+        out.write(file.read(min(span.stop - at, _COPY_BYTES)))
+
+
 def _copy_samples(track: Box, source: Path, out: BinaryIO) -> None:
     """Append the track's media to `out`, and point its index there."""
     table, starts = boxes.sample_table(track), []
@@ -106,9 +112,7 @@ def _copy_samples(track: Box, source: Path, out: BinaryIO) -> None:
     with source.open("rb") as file:
         for start, size in chunks:
             starts.append(out.tell())
-            file.seek(start)
-            for done in range(0, size, _COPY_BYTES):
-                out.write(file.read(min(size - done, _COPY_BYTES)))
+            _copy(file, range(start, start + size), out)
     table.remove(b"stco", b"co64")
     table.children.append(Box(b"co64", struct.pack(f">4xI{len(starts)}Q", len(starts), *starts)))
 
@@ -138,8 +142,12 @@ def _take(old: Box, new: Box, *kinds: bytes) -> None:
     new.children += taken
 
 
+def _makers_kinds(box: Box) -> list[bytes]:
+    return [child.kind for child in box.children if maker_boxes.is_portable(child.kind)]
+
+
 def _take_after(old: Box, new: Box) -> None:
-    _take(old, new, b"uuid", b"udta", b"meta")
+    _take(old, new, b"uuid", b"udta", b"meta", *_makers_kinds(old))
     kinds = [kind for kind in _STILL_TRUE if kind != b"vexu" or not has_two_views(old)]
     if boxes.description(old).all(*kinds):
         _take(boxes.description(old), boxes.description(new), *kinds)
@@ -172,7 +180,7 @@ def _take_tags(additions: Additions, moov: Box) -> None:
         ours = [Box(log_tags.BOX, additions.encoding.encode())] if additions.encoding else []
         theirs = [box for box in theirs if box.kind != log_tags.BOX]
     covers = [_cover_art(additions.covers)] if additions.covers else []
-    _take(old, moov, b"uuid", b"meta")
+    _take(old, moov, b"uuid", b"meta", *_makers_kinds(old))
     moov.remove(b"udta")
     moov.children.append(Box(b"udta", b"", [*ours, *map(_unsigned, theirs), *covers]))
 
@@ -183,6 +191,14 @@ def _beside_the_movie(movie: Box) -> Iterator[Box]:
     for box in movie.all(b"meta"):
         if (inside := Box(b"meta", b"", boxes.split(box.data[4:]))).all(b"xml "):
             yield Box(b"meta", bytes(4), inside.all(b"hdlr", b"xml "))
+
+
+def _append_makers_boxes(source: Path, out: BinaryIO) -> None:
+    """They go last and in their order, because Samsung's and Insta360's are found from the end of the file."""
+    with source.open("rb") as file:
+        for kind, span in boxes.spans(source):
+            if maker_boxes.is_portable(kind):
+                _copy(file, span, out)
 
 
 def finish(path: Path, additions: Additions) -> None:
@@ -211,3 +227,5 @@ def finish(path: Path, additions: Additions) -> None:
         header.data = header.data[:-4] + struct.pack(">I", free)
         _take_tags(additions, moov)
         out.write(b"".join(map(bytes, [moov, *_beside_the_movie(additions.movie)])))
+        if old and additions.source:
+            _append_makers_boxes(additions.source, out)

@@ -4,33 +4,44 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import av
 import numpy as np
 
-from greycard.colour import spaces
+from greycard.colour import log_curves, spaces
 from greycard.core.image import check_size
 from greycard.core.ycbcr import BT601, BT709, BT2020, Coding, Plane, YCbCr
 from greycard.errors import InputError
-from greycard.files.clip import boxes, log_tags, mp4
+from greycard.files.clip import boxes, log_tags, mp4, truncation
 from greycard.files.clip.codecs import Form
 from greycard.types import Array
 
-_FULL_RANGE, _UNSPECIFIED = 2, 2
+Range: TypeAlias = Literal["full", "limited"]
+_RANGES = {"limited": 1, "full": 2}
+_BT709_MATRIX, _UNSPECIFIED = 1, 2
+_NO_RANGE_FLAG = ("prores", "dnxhd")
+"""FFmpeg says that these codecs have the limited range, whatever they hold."""
+_PREDICTED = ("h264", "hevc", "mpeg2video", "mpeg4", "vp8", "vp9", "av1")
+"""The codecs whose key frames FFmpeg finds for itself. Others may have none marked."""
 COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 _LIBVPX = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _LUMA_SHARES = {1: BT709, 4: (0.30, 0.11), 5: BT601, 6: BT601, 7: (0.212, 0.087), 9: BT2020}
 """Of red and of blue, by the matrix's code point."""
 
 
+def open_container(path: Path) -> Any:
+    """Only local files are opened, whatever a name or a playlist asks for."""
+    return av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace")
+
+
 @contextmanager
 def open_clip(path: Path) -> Iterator[tuple[Any, Any]]:
-    """The container and its video stream. Only local files are opened, whatever a name or a playlist asks for."""
+    """The container and its video stream."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
-        with av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace") as container:
+        with open_container(path) as container:
             streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
             if not streams or streams[0].codec_context is None:
                 raise InputError("it has no video stream that can be decoded")
@@ -61,6 +72,24 @@ def tagged_encoding(container: Any, stream: Any) -> spaces.Encoding | None:
     return log_tags.tagged(movie, track, container.metadata, sidecar)
 
 
+def assumed_range(stream: Any, encoding: spaces.Encoding | None) -> Range | None:
+    """Log footage that does not flag its range has its camera's, which a recorder passes on. None leaves the flag."""
+    is_flagged = stream.codec_context.color_range and stream.codec_context.name not in _NO_RANGE_FLAG
+    return "full" if encoding and encoding.curve in log_curves.FULL_RANGE and not is_flagged else None
+
+
+def retag(frame: Any, signal_range: Range | None, *, is_log: bool) -> Any:
+    """The frame, with its values as they are, flagged with this range. Log footage of any size has HD's matrix."""
+    if signal_range and _is_planar_yuv(frame.format):
+        if frame.format.name.startswith("yuvj"):  # The name of this format would overrule the flag.
+            as_stored = {"src_color_range": "JPEG", "dst_color_range": "JPEG"}
+            frame = frame.reformat(format=frame.format.name.replace("yuvj", "yuv"), **as_stored)
+        frame.color_range = _RANGES[signal_range]
+    if is_log and int(frame.colorspace) == _UNSPECIFIED:
+        frame.colorspace = _BT709_MATRIX
+    return frame
+
+
 def _decoder(stream: Any) -> Any:
     """One that reports damage instead of hiding it. Only libvpx reads the transparency of VP8 and VP9."""
     decoder = usual = stream.codec_context
@@ -68,8 +97,10 @@ def _decoder(stream: Any) -> Any:
         decoder = av.CodecContext.create(_LIBVPX[usual.name], "r")
         for tag in COLOUR_TAGS:
             setattr(decoder, tag, getattr(usual, tag))
-    if stream.container.format.name != "mpegts":  # A broadcast starts anywhere, so its first packets are partial.
-        decoder.options = {"err_detect": "crccheck+explode"}
+    # A broadcast starts anywhere, so its first packets are partial. H.264 marks its damaged frames, and if strict
+    # would also stop at a harmless reference to a frame from before a cut.
+    if stream.container.format.name != "mpegts":
+        decoder.options = {"err_detect": "crccheck" if usual.name == "h264" else "crccheck+explode"}
     decoder.thread_type = "AUTO"
     return decoder
 
@@ -77,9 +108,7 @@ def _decoder(stream: Any) -> Any:
 def _check_header(container: Any) -> None:
     if any(map(mp4.needs_dolby_vision, mp4.tracks(movie_of(container)).values())):
         raise InputError("Dolby Vision profile 5 is not supported; convert the clip to HDR10 or HLG first")
-    length = file_of(container).stat().st_size
-    if any(entry.pos + entry.size > length for stream in container.streams for entry in stream.index_entries):
-        raise InputError("it is truncated: its index points past the end")
+    truncation.check_index(container, file_of(container))
 
 
 def _planar(frame: Any) -> Any:
@@ -101,11 +130,12 @@ def _planar(frame: Any) -> Any:
 def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
     """The video's decoded frames, and every other stream's packets, in the file's order.
 
-    FFmpeg ends a truncated file quietly, so what was read is checked against what the header promised.
+    Packets before the first key frame are passed over, since they refer to frames that the clip does not hold.
     """
     _check_header(container)
     decoder = _decoder(stream)
     count, frames, size, end = 0, 0, None, 0.0
+    has_started = stream.codec_context.name not in _PREDICTED
     slots: deque[int] | None = deque() if container.format.name == "avi" else None
     for packet in container.demux():
         if packet.is_corrupt and packet.stream.type in ("video", "audio") and container.format.name != "mpegts":
@@ -117,6 +147,9 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
                 yield packet
             continue
         count += packet.size > 0
+        has_started = has_started or packet.is_keyframe
+        if not has_started:
+            continue
         if slots is not None and packet.size:
             slots.append(packet.dts)
         for frame in decoder.decode(packet):
@@ -132,9 +165,9 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
                 raise InputError(f"its frames change size or format at frame {frames}; split the clip there")
             frames += 1
             yield _planar(frame)
-    promised = (container.duration or 0) / av.time_base
-    if (stream.frames and "mp4" in container.format.name and count < len(stream.index_entries)) or end < promised - 0.2:
-        raise InputError(f"it is truncated: it ends after {frames} frames, at {end:.1f} s of {promised:.1f} s")
+    if stream.frames and "mp4" in container.format.name and count < sum(one.size > 0 for one in stream.index_entries):
+        raise InputError(f"it is truncated: it ends after {frames} frames")
+    truncation.check_end(container, file_of(container), frames, end)
     if not frames:
         raise InputError("it has no frames")
 
@@ -158,10 +191,10 @@ def planes_of(frame: Any) -> YCbCr | None:
         return None
     bits, space = frame.format.components[0].bits, int(frame.colorspace)
     if space == _UNSPECIFIED:
-        space = 1 if frame.height > 576 else 6
+        space = _BT709_MATRIX if frame.height > 576 else 6
     if space not in _LUMA_SHARES:
         raise InputError(f"its YCbCr matrix (code {space}) is not supported")
-    is_full = int(frame.color_range) == _FULL_RANGE or frame.format.name.startswith("yuvj")
+    is_full = int(frame.color_range) == _RANGES["full"] or frame.format.name.startswith("yuvj")
     luma, cb, cr = (Plane(_rows(plane, np.uint8 if bits == 8 else np.uint16)) for plane in frame.planes[:3])
     subsampling = 64 // frame.format.chroma_height(64), 64 // frame.format.chroma_width(64)
     return YCbCr((luma, cb, cr), frame.width, subsampling, Coding.of(_LUMA_SHARES[space], bits, full_range=is_full))

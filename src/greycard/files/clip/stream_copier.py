@@ -8,12 +8,11 @@ import av
 from av.sidedata.sidedata import SideDataContainer
 
 from greycard.errors import OutputError
-from greycard.files.clip import boxes, geometry, log_tags, mp4
-from greycard.files.clip.reader import file_of, movie_of
+from greycard.files.clip import avi, boxes, geometry, log_tags, maker_boxes, mp4, tags
+from greycard.files.clip.reader import file_of, movie_of, open_container
 
 _PRIMING_SECONDS = 0.1
 """A sound decoder needs at most this much from before the start."""
-_STALE_TAGS = ("encoder", "alpha_mode", "bps", "number_of_bytes", "_statistics_")
 _FRAME_LOSSES = {
     "DOVI_RPU_BUFFER": "Dolby Vision metadata",
     "DOVI_METADATA": "Dolby Vision metadata",
@@ -21,6 +20,8 @@ _FRAME_LOSSES = {
     "DYNAMIC_HDR_VIVID": "HDR Vivid metadata",
 }
 """These measure the old pixels."""
+_CAMCORDER_NOTES = b"MDPM"
+"""Marks the date and the settings that AVCHD keeps in each frame."""
 _TRACK_NAMES = {"audio": "sound track", "subtitle": "subtitle track", "video": "further video track"}
 
 
@@ -38,21 +39,21 @@ class StreamCopier:
         self._elements: dict[int, bytes] = {}
         self._mp4 = mp4.Additions(file_of(source.container), movie_of(source.container), [source.id])
         self._tracks = mp4.tracks(self._mp4.movie)
+        self._avi = avi.Extras()
         self._take_tags()
+        self._take_avi_chunks()
         self._take_geometry(first)
         self._take_streams()
         self._name_lost_boxes()
 
     def _take_tags(self) -> None:
         source = self._source
-        tags = source.container.metadata
+        kept = source.container.metadata
         if self._to_mp4 and self._tracks:  # The rest come in the old movie's own boxes.
-            tags = {key: tags[key] for key in ("creation_time", "timecode") if key in tags}
-        self._container.metadata.update(tags)
+            kept = {key: kept[key] for key in ("creation_time", "timecode") if key in kept}
+        self._container.metadata.update(kept)
         self._container.set_chapters(source.container.chapters())
-        self._video.metadata.update(
-            {key: value for key, value in source.metadata.items() if not key.lower().startswith(_STALE_TAGS)}
-        )
+        self._video.metadata.update(tags.still_true(source.metadata))
         self._video.codec_context.field_order = source.codec_context.field_order
         if self._container.format.name == "avi" and source.container.chapters():
             self.dropped.append("chapters")
@@ -60,6 +61,18 @@ class StreamCopier:
             # The edit list of a track that is copied whole counts in the old movie's units.
             scale = header.numbers("I", boxes.after_dates(header))[0]
             self._container.container_options["movie_timescale"] = str(min(max(scale, 1), 2**31 - 1))
+
+    def _take_avi_chunks(self) -> None:
+        source = self._source.container
+        from_avi, date = source.format.name == "avi", source.metadata.get("creation_time", "")
+        lost = avi.chunk_names(file_of(source)) if from_avi else set()
+        if self._container.format.name == "avi":
+            self._avi = avi.extras(file_of(source)) if from_avi else avi.dated(date)
+            self._container.container_options["metadata_header_padding"] = str(self._avi.room)
+            lost &= {b"strd"}
+        elif date:
+            lost -= {avi.DATE}
+        self.dropped += [f"the chunk {name.decode('latin-1')!r}" for name in sorted(lost)]
 
     def _take_geometry(self, first: Any) -> None:
         if pixel_aspect := self._source.sample_aspect_ratio:
@@ -149,9 +162,7 @@ class StreamCopier:
         kind = {"mjpeg": "jpeg", "png": "png"}.get(other.codec_context and other.codec_context.name)
         if not kind or not (self._to_mp4 or self._to_matroska):
             return False
-        with av.open(
-            f"file:{self._mp4.source}", options={"protocol_whitelist": "file"}, metadata_errors="replace"
-        ) as again:
+        with open_container(file_of(self._source.container)) as again:
             picture = bytes(next(again.demux(again.streams[other.index])))
         if self._to_matroska:
             name = other.metadata.get("filename", f"cover.{kind.replace('jpeg', 'jpg')}")
@@ -165,23 +176,27 @@ class StreamCopier:
         notes = [
             box for box in movie.all(b"uuid", b"meta") + movie.find(b"moov").all(b"uuid") if not mp4.is_signature(box)
         ]
-        has_xmp = b"XMP_" in movie.find(b"moov", b"udta").data
         losses = {
             "the C2PA signature": mp4.is_signed(movie),
             "Dolby Vision metadata": described.all(b"dvcC", b"dvvC", b"dvwC"),
             "the second eye's view": mp4.has_two_views(track),
-            "XMP and makers' notes": not self._to_mp4 and (notes or has_xmp),
+            "XMP and makers' notes": not self._to_mp4 and (notes or maker_boxes.has_maker_notes(movie)),
             "the crop to the clean aperture": not self._to_mp4 and described.all(b"clap"),
         }
         self.dropped += [name for name, lost in losses.items() if lost]
+        if self._tracks:
+            self.dropped += maker_boxes.left_behind(file_of(self._source.container), movie, track, to_mp4=self._to_mp4)
 
     def inspect(self, frame: Any) -> None:
         """Name what rides on this frame and will not be encoded."""
         # `frame.side_data` would tie the frame in a cycle, and its memory would wait for the garbage collector.
-        names = {kind.name for kind in SideDataContainer(frame)}  # type: ignore[call-arg]
+        side_data = SideDataContainer(frame)  # type: ignore[call-arg]
+        names = {kind.name for kind in side_data}
         lost = [_FRAME_LOSSES[name] for name in names & _FRAME_LOSSES.keys()]
         if "A53_CC" in names and not self._is_mpeg:
             lost.append("closed captions")
+        if (notes := side_data.get("SEI_UNREGISTERED")) and _CAMCORDER_NOTES in bytes(notes):
+            lost.append("the camcorder's date and settings")
         self.dropped += [name for name in lost if name not in self.dropped]
 
     def _plays(self, packet: Any) -> bool:
@@ -210,6 +225,10 @@ class StreamCopier:
             mp4.finish(path, self._mp4)
         elif self._elements:
             geometry.add_to_matroska(path, self._elements)
+        elif any(self._avi):
+            avi.add(path, self._avi)
+        with open_container(path) as written:
+            self.dropped += tags.lost(self._source.container, written)
 
 
 def _is_cover(stream: Any) -> bool:

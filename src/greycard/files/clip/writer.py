@@ -11,8 +11,8 @@ import av
 from greycard.colour.spaces import Encoding
 from greycard.errors import OutputError
 from greycard.files.clip import log_tags
-from greycard.files.clip.codecs import Form, choose, encoder_options
-from greycard.files.clip.reader import COLOUR_TAGS
+from greycard.files.clip.codecs import Form, choose, encoder_options, loses_hdr10
+from greycard.files.clip.reader import COLOUR_TAGS, movie_of
 from greycard.files.clip.stream_copier import StreamCopier
 from greycard.storage.output import atomic
 
@@ -62,9 +62,12 @@ class ClipWriter:
         self._durations: dict[int, int] = {}
         self.stream_copier = StreamCopier(container, stream, source, first) if source else None
         before, after = Form.of(first.format), Form.of(av.VideoFormat(pixel_format))
+        boxes_are_copied = source and container.format.name in ("mp4", "mov") and movie_of(source.container).children
         losses = {
             "transparency": before.alpha and not after.alpha,
             f"depth past {after.bits} bits": source and before.bits > after.bits,
+            "some colour resolution": not self._from_rgb and before.across * before.down > after.across * after.down,
+            "HDR10's static metadata": loses_hdr10(first, encoder) and not boxes_are_copied,
             "interlacing": first.interlaced_frame and "flags" not in options,
         }
         self._losses = [name for name, lost in losses.items() if lost]
@@ -103,7 +106,7 @@ def writing(output: Output, first: Any, source: Any, rate: Fraction) -> Iterator
                 writer = ClipWriter(container, first, source, rate, output.crf)
                 yield writer
                 writer.write(None)
+            if writer.stream_copier:
+                writer.stream_copier.finish(draft)
         except (av.FFmpegError, OutputError) as error:
             raise OutputError(f"cannot write {output.path}: {getattr(error, 'strerror', error)}") from None
-        if writer.stream_copier:
-            writer.stream_copier.finish(draft)

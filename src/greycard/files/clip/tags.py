@@ -1,0 +1,23 @@
+"""A clip's tags: which ones stay true when it is encoded again, and which ones an output has lost."""
+
+from typing import Any
+
+_OF_THE_CODING = (
+    *("encoder", "software", "alpha_mode", "bps", "number_of_bytes", "_statistics_"),
+    *("major_brand", "minor_version", "compatible_brands", "duration"),
+)
+
+
+def still_true(tags: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in tags.items() if not key.lower().startswith(_OF_THE_CODING)}
+
+
+def lost(source: Any, output: Any) -> list[str]:
+    """Names for the source's tags that the output lacks. Containers rename tags, move them, and respell dates."""
+    written = [pair for holder in (output, *output.streams) for pair in holder.metadata.items()]
+    keys, values = {key.lower() for key, _ in written}, {value for _, value in written}
+    return [
+        f"the tag {key!r}"
+        for key, value in still_true(source.metadata).items()
+        if value.strip() and key.lower() not in keys and value not in values
+    ]
