@@ -29,7 +29,7 @@ NUMBER_TYPES |= {12: "f8", 13: "u4", 16: "u8", 17: "i8", 18: "u8", 129: "u1"}
 """For each TIFF type, NumPy's name for its numbers. A fraction is two of them."""
 _ITEM = {kind: (int(name[1]), 2 if kind in FRACTIONS else 1) for kind, name in NUMBER_TYPES.items()}
 """For each type, the bytes in a number and the numbers in an item."""
-_ROW = 12
+ROW = 12
 """The bytes in a directory's entry, unless it is a BigTIFF's."""
 PREFIX = b"Exif\0\0"
 
@@ -219,7 +219,7 @@ def _serialised(
     """A directory to go at `offset`, and then its values. `kept` are entries as they are stored, by tag."""
     rows = dict(kept or {})
     count = len(rows.keys() | tags.keys())
-    heap_start, heap = offset + 2 + _ROW * count + len(link), b""
+    heap_start, heap = offset + 2 + ROW * count + len(link), b""
     for tag, value in sorted(tags.items()):
         here = heap_start + len(heap)
         if isinstance(value, dict):
@@ -238,24 +238,23 @@ def block(tags: Tags) -> bytes:
     return PREFIX + b"II*\0\x08\0\0\0" + _serialised(tags, 8)
 
 
-def added_to_tiff(tiff: bytes, tags: Tags, *, without: Container[int] = ()) -> bytes:
-    """A TIFF structure with `tags` too. A new first directory goes at the end, so that nothing else moves."""
+def added_to_tiff(tiff: bytes, tags: Tags, *, without: Container[int] = (), pointer: int = 4) -> bytes:
+    """A TIFF structure with `tags` too. A new directory goes at the end, so that nothing else moves.
+
+    `pointer` is where the old directory's offset is kept: by default in the header, for the first.
+    """
     if not tags:
         return tiff
     layout = Layout.of(tiff)
     if layout.offset_size != 4:
         raise InputError("64-bit (BigTIFF) tags cannot be rewritten")
-    link = layout.link(tiff, layout.first)
+    old = layout.offset_at(tiff, pointer)
+    link = layout.link(tiff, old)
     following = struct.pack(layout.order + "I", layout.offset_at(tiff, link))
-    rows = (tiff[at : at + _ROW] for at in range(layout.first + 2, link, _ROW))
+    rows = (tiff[at : at + ROW] for at in range(old + 2, link, ROW))
     kept = {tag: row for row in rows if (tag := struct.unpack_from(layout.order + "H", row)[0]) not in without}
     padding = bytes(len(tiff) % 2)
     end = len(tiff) + len(padding)
     directory = _serialised(tags, end, layout.order, kept, following)
-    return b"".join([tiff[:4], struct.pack(layout.order + "I", end), memoryview(tiff)[8:], padding, directory])
-
-
-def with_texts(exif_block: bytes, texts: dict[int, bytes]) -> bytes:
-    """The block with more text tags."""
-    tags: Tags = {tag: Value.text(text) for tag, text in texts.items()}
-    return PREFIX + added_to_tiff(exif_block.removeprefix(PREFIX), tags)
+    offset = struct.pack(layout.order + "I", end)
+    return b"".join([tiff[:pointer], offset, memoryview(tiff)[pointer + len(offset) :], padding, directory])

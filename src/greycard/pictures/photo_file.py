@@ -8,8 +8,9 @@ from greycard.colour.spaces import SRGB, Encoding, to_code_points
 from greycard.files.identity import some_rows
 from greycard.files.photo import icc, png
 from greycard.files.photo.contents import Photo
-from greycard.files.photo.reader import further_views
+from greycard.files.photo.reader import coloured_gain_maps, further_views
 from greycard.pictures.finishing import finished
+from greycard.pictures.gain_map import rebalanced
 from greycard.pictures.picture import Corrected
 from greycard.pictures.picture_file import PictureFile, Rendering
 from greycard.render.amount import Amount
@@ -59,15 +60,19 @@ class PhotoFile(PictureFile):
             return finished(file, image, amount.delivery)
         correction = Correction.for_image(image, light, amount)
 
-        def balanced(photo: Photo) -> Photo:
-            pixels = corrected_pixels(image.replace(pixels=photo.pixels), correction)
-            return finished(replace(photo, pixels=pixels), image, amount.delivery)
+        def corrected(photo: Photo) -> Photo:
+            return replace(photo, pixels=corrected_pixels(image.replace(pixels=photo.pixels), correction))
 
+        balanced = corrected(file)
+        result = finished(balanced, image, amount.delivery)
         if kind is None:
-            return balanced(file)
+            return result
         if kind != file.format:
-            return _for_another_format(balanced(file), image.encoding, kind)
-        return replace(balanced(file), views={start: balanced(view) for start, view in further_views(file).items()})
+            return _for_another_format(result, image.encoding, kind)
+        views = {key: finished(corrected(view), image, amount.delivery) for key, view in further_views(file).items()}
+        for key, found in ({} if correction.changes_nothing else coloured_gain_maps(file)).items():
+            views[key] = rebalanced(found, file.pixels, balanced.pixels, image.encoding, light, amount)
+        return replace(result, views=views)
 
     def encoded(self, photo: Photo, amount: Amount) -> Corrected:
         """An unchanged photo is copied, and not encoded again."""

@@ -1,18 +1,21 @@
 """What of a photo's metadata goes into a file of some format, and names for what does not."""
 
+import struct
 from dataclasses import replace
 from xml.dom import minidom
 from xml.etree import ElementTree
 
+from greycard.errors import InputError
 from greycard.files import descriptions, exif
 from greycard.files.photo import iptc, jpeg, pointers, thumbnail
-from greycard.files.photo.contents import Photo, exif_block
+from greycard.files.photo.contents import MM_PER_INCH, Photo, exif_block
 from greycard.files.photo.jpeg_segments import LARGEST_BODY
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _TEXT_TAGS = {b"Description": 270, b"Comment": 270, b"Title": 269, b"Author": 315, b"Copyright": 33432}
 _TEXT_TAGS |= {b"Software": 305}
 """The EXIF tags that say what PNG's keywords say."""
+_X_RESOLUTION, _Y_RESOLUTION, _UNIT, _INCH = 282, 283, 296, 2
 _ROOM_IN_JPEG = {
     "exif-data": ("the EXIF", LARGEST_BODY),
     "xmp-data": ("the XMP", LARGEST_BODY - len(jpeg.XMP)),
@@ -33,10 +36,32 @@ def _true_of_the_pixels(photo: Photo, kind: str) -> Photo:
     if xmp := metadata.get("xmp-data"):
         metadata["xmp-data"] = pointers.without(xmp, *gone)
     if block := metadata.get("exif-data"):
+        block = jpeg.without_pointers(photo.original, block) if photo.format == "jpg" else block
         metadata["exif-data"] = thumbnail.refreshed(block, photo.pixels)
     if captions := metadata.get("iptc-data"):
         metadata["iptc-data"] = iptc.refreshed(iptc.as_segment(captions), photo.pixels)
     return replace(photo, metadata=metadata)
+
+
+def _with_tags(photo: Photo, added: exif.Tags) -> Photo:
+    """Nothing in the old EXIF moves. One that is too broken to be added to is written anew from its tags."""
+    tags = photo.tags | added
+    try:
+        block = exif.PREFIX + exif.added_to_tiff((exif_block(photo) or b"").removeprefix(exif.PREFIX), added)
+    except InputError:
+        block = exif.block(tags)
+    return replace(photo, tags=tags, metadata=photo.metadata | {"exif-data": block})
+
+
+def _with_resolution(photo: Photo) -> Photo:
+    """For formats that state it in their EXIF."""
+    if not (block := exif_block(photo)) or exif.read(block, {_X_RESOLUTION}):
+        return photo
+    across, down = (
+        exif.Value(exif.RATIONAL, 1, struct.pack("<II", min(round(per_mm * MM_PER_INCH * 100), 2**32 - 1), 100))
+        for per_mm in photo.pixels_per_mm
+    )
+    return _with_tags(photo, {_X_RESOLUTION: across, _Y_RESOLUTION: down, _UNIT: exif.Value.short(_INCH)})
 
 
 def _with_texts_as_tags(photo: Photo, kind: str) -> Photo:
@@ -50,12 +75,8 @@ def _with_texts_as_tags(photo: Photo, kind: str) -> Photo:
             tags[tag] = exif.Value.text(text)
         else:
             homeless.append(f"the text {keyword.decode('latin-1')!r}")
-    if tags != photo.tags:
-        added = {tag: exif.find(tags, tag) for tag in tags if tags[tag] != photo.tags.get(tag)}
-        old = exif_block(photo) if photo.tags else None
-        block = exif.with_texts(old, added) if old else exif.block(tags)
-        photo = replace(photo, tags=tags, metadata=photo.metadata | {"exif-data": block})
-    return _losing(photo, *homeless)
+    added = {tag: value for tag, value in tags.items() if value != photo.tags.get(tag)}
+    return _losing(_with_tags(photo, added) if added else photo, *homeless)
 
 
 def _joined(xmp: bytes, more: bytes) -> bytes:
@@ -104,6 +125,8 @@ def carried(photo: Photo, kind: str) -> Photo:
         photo = _losing(photo, *only_in_tiff(photo))
     if kind != "png":
         photo = _with_texts_as_tags(photo, kind)
+    if kind in ("jpg", "webp"):
+        photo = _with_resolution(photo)
     if kind in ("webp", "heic"):
         photo = _with_captions_as_xmp(photo)
     across, down = photo.pixels_per_mm

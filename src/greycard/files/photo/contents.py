@@ -12,6 +12,7 @@ from greycard.files.photo import icc, png
 from greycard.types import Array
 
 SIGNATURE = "the C2PA signature"
+MM_PER_INCH = 25.4
 _LONGEST_SIDE = {"jpg": 65500, "webp": 16383, "heic": 16384}
 NewSides: TypeAlias = dict[int, int]
 """The lengths of a shrunk picture's sides, by their old lengths."""
@@ -37,7 +38,7 @@ class Photo:
     metadata: dict[str, Any] = field(default_factory=dict)
     tags: exif.Tags = field(default_factory=dict)
     orientation: int = 1
-    pixels_per_mm: tuple[float, float] = (72 / 25.4, 72 / 25.4)
+    pixels_per_mm: tuple[float, float] = (72 / MM_PER_INCH, 72 / MM_PER_INCH)
     extras: tuple[str, ...] = ()
     """Names of what only a file of the same format can keep, such as "the depth map"."""
     lost: tuple[str, ...] = ()

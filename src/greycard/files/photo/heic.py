@@ -1,5 +1,6 @@
 """Reading and writing HEIC. A corrected HEIC is the original with new pictures, so its maps and clips stay with it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import pyvips
 
 from greycard.errors import InputError
 from greycard.files import exif
-from greycard.files.photo import dimensions, pointers, thumbnail
+from greycard.files.photo import dimensions, gain_map, pointers, thumbnail
 from greycard.files.photo import heic_pictures as pictures
 from greycard.files.photo.contents import Encoded, Photo, exif_block, fitted, upright
 from greycard.files.photo.heic_items import AUXILIARY_OF, DESCRIBES, HIDDEN, MADE_OF, THUMBNAIL_OF, Container
@@ -79,6 +80,17 @@ def heic_views(photo: Photo) -> dict[int, Photo]:
     return {number: _view(container, number) for number in _other_pictures(container)}
 
 
+def heic_gain_maps(photo: Photo) -> dict[int, gain_map.GainMap]:
+    """By their item's number. A `tmap` item holds a version and the coding, and is made of a picture and its map."""
+    container, maps = parse(photo.original), {}
+    for number, item in container.items.items():
+        parts = container.targets(MADE_OF, number)
+        if item.kind == b"tmap" and len(parts) == 2 and parts[0] == container.primary:
+            with suppress(InputError):
+                maps[parts[1]] = gain_map.GainMap(_view(container, parts[1]), gain_map.coding_in_iso(item.data[1:]))
+    return maps
+
+
 def _view(container: Container, number: int) -> Photo:
     items = container.items | {number: replace(container.items[number], flags=0)}
     return _decoded(pack(replace(container, primary=number, items=items, groups=[], trailer=b"")))
@@ -140,4 +152,8 @@ def encode_heic(photo: Photo) -> Encoded:
         return _rewritten(photo)
     pixels = fitted(upright(photo.pixels, photo.orientation), "heic")
     data = pictures.encode(pixels, exif=exif_block(photo), xmp=photo.metadata.get("xmp-data"), **_coding(photo))
+    if pixels.shape[2] in (2, 4):  # pillow-heif tiles no picture that has alpha, so the colours are coded again alone.
+        container = parse(data)
+        pictures.replace_picture(container, container.primary, pixels, **_coding(photo))
+        data = pack(container)
     return Encoded(data)

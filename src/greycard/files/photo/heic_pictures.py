@@ -1,6 +1,7 @@
 """Decoding and encoding the pictures in a HEIC, through pillow-heif, and putting a new one in an old one's place."""
 
 import io
+import math
 import struct
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,8 @@ from greycard.files.photo.heic_parser import parse
 from greycard.types import Array
 
 QUALITY = 70
+_TILE_SIDE, _MOST_TILES = 512, 256
+"""Phones decode small tiles in hardware. A larger picture gets larger ones, since libheif reads only 1000 items."""
 _ALPHA = (b"urn:mpeg:hevc:2015:auxid:1", b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha")
 _TURN, _MIRROR, _CROP = b"irot", b"imir", b"clap"
 # The properties that tell how the pixels were coded, which new pixels bring with them.
@@ -49,6 +52,11 @@ def decode(file: bytes) -> tuple[Array, dict[str, Any]]:
     return pixels, heif.info
 
 
+def _tile_side(height: int, width: int) -> int:
+    count = math.ceil(height / _TILE_SIDE) * math.ceil(width / _TILE_SIDE)
+    return _TILE_SIDE if count <= _MOST_TILES else 2 * _TILE_SIDE
+
+
 def encode(pixels: Array, *, bit_depth: int, quality: int, **details: Any) -> bytes:
     """A HEIC file. `details` are pillow-heif's; `bit_depth` is the original's, and matters for 16-bit pixels."""
     require("heif", "pillow_heif")
@@ -57,6 +65,7 @@ def encode(pixels: Array, *, bit_depth: int, quality: int, **details: Any) -> by
     mode = ("L", "LA", "RGB", "RGBA")[pixels.shape[2] - 1] + (";16" if pixels.dtype == np.uint16 else "")
     pillow_heif.set_orientation(details)
     pillow_heif.options.SAVE_HDR_TO_12_BIT = bit_depth > 10
+    details["tile_size"] = _tile_side(*pixels.shape[:2])
     buffer = io.BytesIO()
     try:
         pillow_heif.encode(mode, pixels.shape[1::-1], pixels.tobytes(), buffer, quality=quality, **details)

@@ -5,11 +5,12 @@ import re
 import numpy as np
 
 from greycard.files import exif
-from greycard.files.photo import dimensions, iptc, mpf, pointers, thumbnail
+from greycard.files.photo import appended, dimensions, iptc, maker_note, mpf, pointers, thumbnail
 from greycard.files.photo.contents import SIGNATURE, Encoded, Photo
 from greycard.files.photo.jpeg_segments import (
     APP0,
     APP1,
+    APP2,
     APP11,
     APP13,
     COMMENT,
@@ -30,6 +31,11 @@ _CLIP = re.compile(rb"ftyp(mp4|iso|qt  |avc1)|MotionPhoto_Data")
 _JFIF_FIELDS = 12
 """The bytes before the size of JFIF's own thumbnail."""
 _MOST_COLOUR_IN_A_MAP = 2
+_STANDARD = (APP0, APP1, APP2, APP13, COMMENT)
+_MOST_PADDING = 64
+"""Appended bytes that are neither zeros nor fill, and yet too few to be worth naming."""
+_EXIF_ORIGIN = 4 + len(exif.PREFIX)
+"""The TIFF header lies this far into its segment."""
 
 
 def _metadata(jpeg: bytes) -> bytes:
@@ -46,6 +52,30 @@ def with_comment(jpeg: bytes, text: bytes) -> bytes:
     return jpeg[:at] + b"".join(Segment(COMMENT, at, piece).packed() for piece in pieces) + jpeg[at:]
 
 
+def _is_exif(part: Segment) -> bool:
+    return part.marker == APP1 and part.body.startswith(exif.PREFIX)
+
+
+def with_exif(fresh: bytes, block: bytes) -> bytes:
+    """A picture from libvips, with this block in place of the EXIF that libvips wrote."""
+    return START + b"".join(
+        (part._replace(body=block) if _is_exif(part) else part).packed() for part in segments(fresh)
+    )
+
+
+def _repointed(part: Segment, new_start: int, moves: list[maker_note.Move]) -> Segment:
+    starts = part.start + _EXIF_ORIGIN, new_start + _EXIF_ORIGIN
+    return part._replace(body=exif.PREFIX + maker_note.repointed(part.body.removeprefix(exif.PREFIX), *starts, moves))
+
+
+def without_pointers(jpeg: bytes, block: bytes) -> bytes:
+    """The file's EXIF block, for a format that will not hold the pictures appended to the file."""
+    parts = list(segments(jpeg))
+    moves = [maker_note.Move(range(one.start, one.end), range(0)) for one in appended.pictures(jpeg, parts)]
+    part = next(filter(_is_exif, parts), None)
+    return _repointed(part._replace(body=block), 0, moves).body if part else block
+
+
 def _may_be_view(picture: bytes, first: list[Segment], first_names_maps: bool) -> bool:
     """For a picture of no stated type. A map says what it is, or has one channel, or is announced and smaller."""
     header, described = frame(list(segments(picture))).body, _metadata(picture)
@@ -58,13 +88,18 @@ def views(jpeg: bytes) -> list[mpf.Picture]:
     """The further pictures that show the scene, unlike gain and depth maps."""
     parts, described = list(segments(jpeg)), _metadata(jpeg)
     names_maps = bool(_GAIN_MAP.search(described) or _DEPTH_MAP.search(described))
-    untyped = (0, 0x030000)
+    untyped = (0, 0x030000, appended.UNLISTED)
     return [
         picture
-        for picture in mpf.pictures(jpeg, parts)
+        for picture in appended.pictures(jpeg, parts)
         if picture.is_view
-        or (picture.code in untyped and _may_be_view(jpeg[picture.start : picture.end], parts, names_maps))
+        or (picture.code in untyped and _may_be_view(appended.whole(jpeg, picture), parts, names_maps))
     ]
+
+
+def gain_maps(jpeg: bytes) -> list[mpf.Picture]:
+    further = appended.pictures(jpeg, list(segments(jpeg)))
+    return [picture for picture in further if _GAIN_MAP.search(_metadata(appended.whole(jpeg, picture)))]
 
 
 def is_colourless(pixels: Array) -> bool:
@@ -84,25 +119,32 @@ def is_signed(jpeg: bytes) -> bool:
 def extras(jpeg: bytes) -> tuple[str, ...]:
     """Names of what only a JPEG can keep."""
     parts = list(segments(jpeg))
-    further, shown = mpf.pictures(jpeg, parts), views(jpeg)
-    appended = jpeg[parts[-1].start + 2 :]
-    described = _metadata(jpeg) + b"".join(_metadata(jpeg[one.start : one.end]) for one in further)
+    further, shown = appended.pictures(jpeg, parts), views(jpeg)
+    trailer = jpeg[parts[-1].start + 2 :]
+    described = _metadata(jpeg) + b"".join(_metadata(appended.whole(jpeg, one)) for one in further)
     found = {
-        "the HDR gain map": appended and _GAIN_MAP.search(described),
-        "the depth map": _DEPTH_MAP.search(described) or b"DepthMap_Data" in appended,
-        "the motion clip": _CLIP.search(appended),
-        "the further views": any(view.code >> 16 != 1 for view in shown),
-        "the extended XMP": any(part.body.startswith(_EXTENDED_XMP) for part in parts),
+        "the HDR gain map": trailer and _GAIN_MAP.search(described),
+        "the depth map": _DEPTH_MAP.search(described) or b"DepthMap_Data" in trailer,
+        "the motion clip": _CLIP.search(trailer),
+        "the further views": any(view.code >> 16 != 1 and view.code != appended.UNLISTED for view in shown),
     }
-    names = tuple(name for name, present in found.items() if present)
-    return names or (("the further pictures",) if len(further) > len(shown) else ())
+    other_data = b"".join(jpeg[gap.start : gap.stop].strip(b"\0\xff") for gap in appended.gaps(jpeg, parts, further))
+    if not any(found.values()):
+        found["the further pictures"] = len(further) > len(shown)
+        found["the data appended to the picture"] = len(other_data) > _MOST_PADDING
+    found["the appended preview"] = any(view.code == appended.UNLISTED for view in shown)
+    found["the extended XMP"] = any(part.body.startswith(_EXTENDED_XMP) for part in parts)
+    found["the JPEG's own segments"] = any(
+        part.is_metadata and part.marker not in _STANDARD and not _is_signature(part) for part in parts
+    )
+    return tuple(name for name, present in found.items() if present)
 
 
 def _refreshed_body(part: Segment, photo: Photo, new_lengths: dict[int, int]) -> bytes:
     body = part.body
     if part.marker == APP0 and body.startswith(b"JFIF\0"):
         return body[:_JFIF_FIELDS] + b"\0\0"
-    if part.marker == APP1 and body.startswith(exif.PREFIX):
+    if _is_exif(part):
         return thumbnail.refreshed(dimensions.in_exif(body, photo.new_sides), photo.pixels)
     if part.marker == APP1 and body.startswith(XMP):
         packet = pointers.without(body.removeprefix(XMP), "signature", "thumbnail")
@@ -130,26 +172,31 @@ def with_pixels_of(photo: Photo, fresh: bytes, new_views: dict[int, bytes]) -> E
     """
     original = photo.original
     parts = list(segments(original))
-    further = mpf.pictures(original, parts)
+    further = appended.pictures(original, parts)
+    has_index = any(one.code != appended.UNLISTED for one in further)
     lengths = {one.end - one.start: len(new_views[one.start]) for one in further if one.start in new_views}
-    metadata = [part for part in _refreshed(parts, photo, lengths) if further or not mpf.is_index(part)]
+    metadata = [part for part in _refreshed(parts, photo, lengths) if has_index or not mpf.is_index(part)]
     coded = fresh[next(part.start for part in segments(fresh) if not part.is_metadata) :]
     first_size = len(START) + sum(len(part.packed()) for part in metadata) + len(coded)
 
-    appended, places, done = bytearray(), {}, parts[-1].start + 2
+    trailer, moves, done = bytearray(), [], parts[-1].start + 2
     for one in further:
-        picture = new_views.get(one.start, original[one.start : one.end])
-        appended += original[done : one.start]
-        places[one.start] = first_size + len(appended), len(picture)
-        appended += picture
+        picture = original[one.start : one.end]
+        trailer += original[done : one.start]
+        start = first_size + len(trailer)
+        trailer += picture[:1] + new_views.get(one.start, picture)[1:]
+        moves.append(maker_note.Move(range(one.start, one.end), range(start, first_size + len(trailer))))
         done = one.end
-    appended += original[done:]
+    trailer += original[done:]
 
-    head = bytearray(START)
+    head, places = bytearray(START), {old.start: (new.start, len(new)) for old, new in moves}
     for part in metadata:
-        head += (mpf.moved(part, len(head), first_size, places) if mpf.is_index(part) else part).packed()
+        if mpf.is_index(part):
+            head += mpf.moved(part, len(head), first_size, places).packed()
+        else:
+            head += (_repointed(part, len(head), moves) if _is_exif(part) else part).packed()
     boxes = SIGNATURE if is_signed(original) else "the JPEG extension boxes"
-    return Encoded(b"".join([head, coded, appended]), (boxes,) if any(map(_is_signature, parts)) else ())
+    return Encoded(b"".join([head, coded, trailer]), (boxes,) if any(map(_is_signature, parts)) else ())
 
 
 def halves_chroma_both_ways(jpeg: bytes) -> bool:

@@ -47,6 +47,12 @@ def segments(jpeg: bytes, offset: int = 0) -> Iterator[Segment]:
     raise InputError("the JPEG file is damaged or truncated (it has no end marker)")
 
 
+def padded(jpeg: bytes, length: int) -> bytes:
+    """The picture at this length. The standard allows any number of fill bytes before a marker."""
+    at = next(part.start for part in segments(jpeg) if part.marker == SCAN)
+    return jpeg[:at] + b"\xff" * (length - len(jpeg)) + jpeg[at:]
+
+
 def frame(parts: list[Segment]) -> Segment:
     """The header that gives the depth, the size and the channels."""
     for part in parts:

@@ -15,14 +15,18 @@ from greycard.errors import EncodingError, InputError
 from greycard.types import Array
 
 SIGNATURE_CHUNK = b"caBX"
+GAIN_MAP, GAIN_MAP_CODING = b"gdAT", b"gmAP"
+"""The first holds a whole PNG, and that holds the second."""
 TEXT = (b"tEXt", b"zTXt", b"iTXt")
 XMP_KEYWORD, IPTC_KEYWORD = b"XML:com.adobe.xmp", b"Raw profile type iptc"
+EXIF_KEYWORDS = b"Raw profile type exif", b"Raw profile type APP1"
 _COLOUR = (b"iCCP", b"cICP", b"sRGB", b"gAMA", b"cHRM", b"mDCV", b"cLLI")
-_STILL_TRUE = (*_COLOUR, b"tIME", b"sCAL", b"pCAL", b"sTER", b"gmAP", b"gdAT", b"bKGD")
+_STILL_TRUE = (*_COLOUR, b"tIME", b"sCAL", b"pCAL", b"sTER", GAIN_MAP, GAIN_MAP_CODING, b"bKGD")
 """Chunks that are marked as unsafe to copy, but that a change of colour leaves true."""
 _OF_THE_CODING = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"sBIT", b"hIST", b"sPLT", b"iDOT")
 _STANDARD = (*_STILL_TRUE, *_OF_THE_CODING, *TEXT, b"eXIf", b"pHYs", SIGNATURE_CHUNK)
-_LONGEST_TEXT = 2**24
+MOST_UNPACKED_TEXT = 2**24
+"""For all of a file's compressed texts together."""
 _USUAL_GAMMAS = range(45000, 46000)
 """About 1 / 2.2, which programs write for sRGB, and by habit for anything."""
 _LINEAR_GAMMA = 100_000
@@ -111,23 +115,36 @@ def encoding(png: bytes, *, sensor_data: bool = False) -> spaces.Encoding | None
     return None if sensor_data or gamma in _USUAL_GAMMAS else spaces.Encoding(spaces.SRGB.primaries, curve)
 
 
-def text_of(chunk: Chunk) -> tuple[bytes, bytes]:
-    """A text chunk's keyword, and its text in UTF-8, which is empty if it cannot be unpacked."""
-    keyword, _, text = chunk.data.partition(b"\0")
-    compressed = chunk.name == b"zTXt" or (chunk.name == b"iTXt" and text[:1] == b"\1")
+def _stored_text(chunk: Chunk) -> tuple[bytes, bool]:
+    """A text chunk's text as it is stored, and whether that is compressed."""
+    text = chunk.data.partition(b"\0")[2]
     if chunk.name == b"iTXt":
-        text = text[2:].split(b"\0", 2)[-1]
-    elif compressed:
-        text = text[1:]
-    try:
-        text = zlib.decompressobj().decompress(text, _LONGEST_TEXT) if compressed else text
-    except zlib.error:
-        text = b""
-    return keyword, text if chunk.name == b"iTXt" else text.decode("latin-1").encode()
+        return text[2:].split(b"\0", 2)[-1], text[:1] == b"\1"
+    return (text[1:], True) if chunk.name == b"zTXt" else (text, False)
 
 
-def texts(png: bytes) -> dict[bytes, bytes]:
-    return dict(text_of(chunk) for chunk in each(png) if chunk.name in TEXT)
+def texts(png: bytes) -> dict[bytes, bytes | None]:
+    """Each text in UTF-8, by keyword. None stands for one that is broken, or would pass the limit if unpacked."""
+    found: dict[bytes, bytes | None] = {}
+    room = MOST_UNPACKED_TEXT
+    for chunk in (chunk for chunk in each(png) if chunk.name in TEXT):
+        text, is_compressed = _stored_text(chunk)
+        if is_compressed:
+            try:
+                text = zlib.decompressobj().decompress(text, room + 1) if room > 0 else b""
+            except zlib.error:
+                text = b""
+            room -= len(text)
+        is_read = not is_compressed or (text and room >= 0)
+        in_utf8 = text if chunk.name == b"iTXt" else text.decode("latin-1").encode()
+        found[chunk.data.partition(b"\0")[0]] = in_utf8 if is_read else None
+    return found
+
+
+def without_texts(png: bytes) -> bytes:
+    """For libvips, which would unpack them all."""
+    kept = [chunk for chunk in each(png) if chunk.name not in TEXT]
+    return png[:8] + b"".join(chunk.packed() for chunk in [*kept, Chunk(b"IEND", b"")])
 
 
 def text_chunk(keyword: bytes, text: bytes) -> Chunk:
@@ -162,4 +179,6 @@ def assembled(fresh: bytes, before: list[Chunk], after: list[Chunk]) -> bytes:
 
 
 def with_chunks(png: bytes, more: list[Chunk]) -> bytes:
-    return assembled(png, [chunk for chunk in each(png) if chunk.name not in _OF_THE_CODING] + more, [])
+    """A new `eXIf` replaces the old."""
+    replaced = (*_OF_THE_CODING, *({b"eXIf"} & {chunk.name for chunk in more}))
+    return assembled(png, [chunk for chunk in each(png) if chunk.name not in replaced] + more, [])

@@ -7,6 +7,8 @@ from xml.parsers.expat import ExpatError
 
 Kind: TypeAlias = Literal["motion clip", "gain map", "depth map", "signature", "thumbnail", "extension"]
 
+_MOST_NODES = 200_000
+"""Each takes about a kilobyte when it is parsed."""
 _GOOGLE = "http://ns.google.com/photos/"
 _CONTAINER, _ITEM = _GOOGLE + "1.0/container/", _GOOGLE + "1.0/container/item/"
 _PROPERTIES: dict[Kind, str] = {
@@ -75,7 +77,9 @@ def _remove_unused_namespaces(document: minidom.Document) -> None:
 
 
 def without(xmp: bytes, *kinds: Kind) -> bytes:
-    """The packet without its pointers to these things. One that has none, or is not XML, comes back as it is."""
+    """The packet without its pointers to these things. One that has none, is vast or is not XML comes back as it is."""
+    if xmp.count(b"<") + xmp.count(b"=") > _MOST_NODES:
+        return xmp
     try:
         document = minidom.parseString(xmp.rstrip(b"\0"))
         before = document.toxml()

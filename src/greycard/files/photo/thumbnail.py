@@ -3,7 +3,8 @@
 import re
 import struct
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, product
 
 import numpy as np
 import pyvips
@@ -15,6 +16,10 @@ from greycard.types import Array
 
 LONGEST_SIDE = 160
 _START, _LENGTH = 513, 514
+_STRIP_STARTS, _STRIP_LENGTHS, _COMPRESSION, _AS_JPEG = 273, 279, 259, 6
+_OF_BARE_PIXELS = {256, 257, 258, 262, 277, 278, 284, 529, 530, 531, 532, _STRIP_STARTS, _STRIP_LENGTHS}
+"""The tags that only an uncompressed thumbnail has."""
+_SHRINKINGS = (1, 2, 4)
 _QUALITIES = (85, 70, 50, 30, 10)
 _JPEG_START = re.compile(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef]")
 _MOST_PREVIEWS, _LONGEST_PREVIEW = 8, 1024
@@ -32,7 +37,9 @@ def small(pixels: Array, longest: int = LONGEST_SIDE) -> "pyvips.Image":
 
 def _attempts(image: "pyvips.Image") -> Iterator[bytes]:
     """Ever smaller JPEGs."""
-    return (image.jpegsave_buffer(Q=quality, keep="none", optimize_coding=True) for quality in _QUALITIES)
+    for shrinking, quality in product(_SHRINKINGS, _QUALITIES):
+        smaller = image.thumbnail_image(max(image.width // shrinking, 1), height=image.height)
+        yield smaller.jpegsave_buffer(Q=quality, keep="none", optimize_coding=True)
 
 
 def _longest_side(jpeg: bytes) -> int:
@@ -43,22 +50,37 @@ def _longest_side(jpeg: bytes) -> int:
     return int(min(max(image.width, image.height), _LONGEST_PREVIEW))
 
 
-def _replaced(tiff: bytes, start: exif.Entry, length: exif.Entry, pixels: Array, order: str) -> bytes | None:
-    """Nothing else moves, because maker notes count from the block's start. None when there is no room."""
-    (at,), (size,) = (struct.unpack_from(order + "I", tiff, entry.start) for entry in (start, length))
-    old = tiff[at : at + size]
-    if not old.startswith(b"\xff\xd8"):
-        return None
-    for new in _attempts(small(pixels, _longest_side(old))):
-        block = bytearray(tiff)
-        block[at : at + len(old)] = bytes(len(old))
-        place = at if len(new) <= len(old) or at + size >= len(tiff) else len(tiff)
-        block[place : place + len(new)] = new
-        if len(block) <= max(len(tiff), LARGEST_BODY - len(exif.PREFIX)):
-            struct.pack_into(order + "I", block, start.start, place)
-            struct.pack_into(order + "I", block, length.start, len(new))
-            return bytes(block)
-    return None
+def _stored_at(tiff: bytes, tags: exif.Tags) -> range:
+    """The thumbnail's bytes: a JPEG, or strips that follow one another. Empty unless they are all in the block."""
+    for start_tag, length_tag in (_START, _LENGTH), (_STRIP_STARTS, _STRIP_LENGTHS):
+        starts, lengths = tags.get(start_tag), tags.get(length_tag)
+        if isinstance(starts, exif.Value) and isinstance(lengths, exif.Value) and lengths.kind in (3, 4):
+            start = int(starts.number() or 0)
+            end = start + int(np.frombuffer(lengths.data, "<" + exif.NUMBER_TYPES[lengths.kind]).sum())
+            if 0 < start < min(end, len(tiff)):
+                return range(start, min(end, len(tiff)))
+    return range(0)
+
+
+def _replaced(tiff: bytes, link: int, old: range, new: bytes) -> bytes:
+    """Nothing else moves, because maker notes count from the block's start. `link` points to the directory."""
+    block, layout = bytearray(tiff), exif.Layout.of(tiff)
+    entries = {entry.tag: entry for entry in layout.entries(tiff, layout.offset_at(tiff, link))}
+    # A pointer that an editor left stale leads to other data, which must stay.
+    is_picture = _STRIP_STARTS in entries or tiff.startswith(b"\xd8\xff", old.start + 1)
+    place = len(tiff)
+    if is_picture:
+        block[old.start : old.stop] = bytes(len(old))
+        place = old.start if len(new) <= len(old) or old.stop == len(tiff) else place
+    block[place : place + len(new)] = new
+    numbers = {_START: place, _LENGTH: len(new)}
+    if all(tag in entries and entries[tag].size == 4 for tag in numbers):
+        for tag, number in numbers.items():
+            struct.pack_into(layout.order + "I", block, entries[tag].start, number)
+        return bytes(block)
+    tags: exif.Tags = {tag: exif.Value(4, 1, number.to_bytes(4, "little")) for tag, number in numbers.items()}
+    tags[_COMPRESSION] = exif.Value.short(_AS_JPEG)
+    return exif.added_to_tiff(bytes(block), tags, without=_OF_BARE_PIXELS, pointer=link)
 
 
 def _with_new_previews(block: bytes, pixels: Array) -> bytes:
@@ -81,21 +103,18 @@ def _with_new_previews(block: bytes, pixels: Array) -> bytes:
 
 
 def _with_new_thumbnail(exif_block: bytes, pixels: Array) -> bytes:
-    """A thumbnail that is no JPEG is unlinked."""
+    """The directory stays, with or without a picture. An uncompressed thumbnail becomes a JPEG."""
     tiff = exif_block.removeprefix(exif.PREFIX)
-    try:
+    with suppress(InputError):
         layout = exif.Layout.of(tiff)
         link = layout.link(tiff, layout.first)
         second = layout.offset_at(tiff, link)
-        entries = {entry.tag: entry for entry in layout.entries(tiff, second)} if second else {}
-    except InputError:
-        return exif_block
-    if not entries:
-        return exif_block
-    fresh = None
-    if all(tag in entries and entries[tag].size == 4 for tag in (_START, _LENGTH)):
-        fresh = _replaced(tiff, entries[_START], entries[_LENGTH], pixels, layout.order)
-    return exif_block[: len(exif_block) - len(tiff)] + (fresh or tiff[:link] + bytes(4) + tiff[link + 4 :])
+        if second and (old := _stored_at(tiff, exif.read_at(tiff, second, exif.ALL))):
+            for new in _attempts(small(pixels, _longest_side(tiff[old.start : old.stop]))):
+                fresh = _replaced(tiff, link, old, new)
+                if len(fresh) <= max(len(tiff), LARGEST_BODY - len(exif.PREFIX)):
+                    return exif_block[: len(exif_block) - len(tiff)] + fresh
+    return exif_block
 
 
 def refreshed(exif_block: bytes, pixels: Array) -> bytes:

@@ -9,14 +9,13 @@ import tifffile
 
 from greycard.errors import OutputError
 from greycard.files import exif
-from greycard.files.photo import iptc, tiff_pixels
-from greycard.files.photo.contents import SIGNATURE, Encoded, Photo, fitted
+from greycard.files.photo import iptc, maker_note, tiff_pixels
+from greycard.files.photo.contents import MM_PER_INCH, SIGNATURE, Encoded, Photo, fitted
 
 _BLOCKS = {"xmp-data": 700, "icc-profile-data": 34675}
 _X_RESOLUTION, _Y_RESOLUTION, _UNIT = 282, 283, 296
 _RESOLUTION = {_X_RESOLUTION, _Y_RESOLUTION, _UNIT}
 _MM_PER_UNIT = {b"\3": 10.0}
-_MM_PER_INCH = 25.4
 _FINEST = 1e6
 """The most pixels to a unit that every writer takes."""
 _OF_THE_CODING = {
@@ -40,7 +39,7 @@ def _pixels_per_mm(tags: exif.Tags) -> tuple[float, float]:
             struct.unpack("<II", value.data) if isinstance(value, exif.Value) and len(value.data) == 8 else (0, 0)
         )
         per_unit = min(above / below, _FINEST) if above and below else 72
-        return float(per_unit / _MM_PER_UNIT.get(exif.find(tags, _UNIT), _MM_PER_INCH))
+        return float(per_unit / _MM_PER_UNIT.get(exif.find(tags, _UNIT), MM_PER_INCH))
 
     return along(_X_RESOLUTION), along(_Y_RESOLUTION)
 
@@ -49,6 +48,8 @@ def read_tiff(data: bytes) -> Photo:
     decoded, tags = tiff_pixels.decode(data), exif.read(data)
     blocks = exif.read(data, _BLOCKS.values())
     metadata = {name: block.data for name, tag in _BLOCKS.items() if isinstance(block := blocks.get(tag), exif.Value)}
+    if exif.maker_note_entry(data):
+        metadata["exif-data"] = exif.PREFIX + maker_note.transplanted(data, exif.block(tags).removeprefix(exif.PREFIX))
     foreign = exif.read(data, _FOREIGN)
     lost = [_UNTRUE[tag] for tag in exif.read(data, _UNTRUE)]
     lost += ["the TIFF's overviews and masks"] if decoded.has_smaller_pages else []
@@ -96,8 +97,7 @@ def encode_tiff(photo: Photo) -> Encoded:
         pixels = np.dstack([pixels, photo.spare])
         extra += ["unspecified"] * photo.spare.shape[2]
     across, down = (
-        Fraction(np.clip(per_mm * _MM_PER_INCH, 1e-3, _FINEST)).limit_denominator(1000)
-        for per_mm in photo.pixels_per_mm
+        Fraction(np.clip(per_mm * MM_PER_INCH, 1e-3, _FINEST)).limit_denominator(1000) for per_mm in photo.pixels_per_mm
     )
     buffer = io.BytesIO()
     try:
@@ -117,6 +117,7 @@ def encode_tiff(photo: Photo) -> Encoded:
             metadata=None,
             software=False,
         )
-        return Encoded(exif.added_to_tiff(buffer.getvalue(), _tags(photo)))
+        old_exif = photo.metadata.get("exif-data", b"").removeprefix(exif.PREFIX)
+        return Encoded(maker_note.transplanted(old_exif, exif.added_to_tiff(buffer.getvalue(), _tags(photo))))
     except (struct.error, ValueError) as error:
         raise OutputError(f"cannot encode tiff, which holds at most 4 GB: {error}") from None

@@ -3,6 +3,8 @@
 import io
 import logging
 import math
+from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from greycard.core.image import check_size
 from greycard.errors import InputError
+from greycard.files.formats import MAX_FILE_BYTES
 from greycard.files.photo import jpeg_pixels
 from greycard.types import Array
 
@@ -20,7 +23,15 @@ _COLOURS = {PHOTOMETRIC.RGB: 3, PHOTOMETRIC.YCBCR: 3, PHOTOMETRIC.MINISBLACK: 1,
 _COLOURS |= {PHOTOMETRIC.PALETTE: 1}
 _OTHER_MODELS = {5: "CMYK", 8: "LAB", 9: "LAB", 10: "LAB", 32803: "Undeveloped raw", 34892: "Undeveloped raw"}
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-_MOST_CHANNELS = 64
+_MOST_CHANNELS = _MOST_PAGES = 64
+_SELF_SIZED = {
+    COMPRESSION.JPEG: "jpegload_buffer",
+    COMPRESSION.PNG: "pngload_buffer",
+    COMPRESSION.WEBP: "webpload_buffer",
+}
+"""Codecs whose every strip states a size of its own, and libvips's reader for each."""
+_LARGEST_BLOCK = 16
+"""Such a strip may be rounded up to whole blocks."""
 _LUMA_WEIGHTS, _REFERENCE_LEVELS, _NO_DATA = 529, 532, 42113
 
 
@@ -53,6 +64,25 @@ def _check_supported(page: Any) -> None:
         raise InputError("TIFF volumes and spectral cubes are not supported; export one RGB picture")
 
 
+def _check_sizes(page: Any) -> None:
+    """Tiles are unpacked whole, even where they reach past the picture."""
+    check_size(page.imagewidth, page.imagelength)
+    check_size(page.tilewidth, page.tilelength)
+    unpacked = math.prod(page.chunks) * math.prod(page.chunked) * page.dtype.itemsize
+    if unpacked > MAX_FILE_BYTES:
+        raise InputError(
+            f"its pixels would take {unpacked / 2**30:.1f} GB, past the limit of {MAX_FILE_BYTES >> 30} GB"
+        )
+
+
+def _check_piece_size(page: Any, piece: bytes) -> None:
+    width, height = (page.tilewidth, page.tilelength) if page.is_tiled else (page.imagewidth, page.rowsperstrip)
+    with suppress(pyvips.Error):  # The codec has the last word on what libvips cannot read.
+        header = getattr(pyvips.Image, _SELF_SIZED[page.compression])(piece)
+        if header.width * header.height > (width + _LARGEST_BLOCK) * (height + _LARGEST_BLOCK):
+            raise _damaged("a strip or tile is larger than its directory says")
+
+
 def _check_whole(page: Any, data: bytes) -> None:
     """Decoders fill in a missing strip with black. Only a map, or a tiled picture, leaves some out on purpose."""
     pieces = list(zip(page.dataoffsets, page.databytecounts, strict=False))
@@ -62,10 +92,12 @@ def _check_whole(page: Any, data: bytes) -> None:
     needed = pieces if page.is_tiled or _NO_DATA in page.tags else present
     if not present or len(needed) < math.prod(page.chunked):
         raise _damaged("some of its pixels are missing")
-    if page.compression == COMPRESSION.JPEG and page.bitspersample == 8 and page.samplesperpixel in (1, 3):
-        tables = (page.jpegtables or b"")[2:-2]
-        for start, size in present:
-            jpeg_pixels.decode(data[start : start + 2] + tables + data[start + 2 : start + size])
+    tables = (page.jpegtables or b"")[2:-2]
+    for start, size in present if page.compression in _SELF_SIZED else ():
+        piece = data[start : start + 2] + tables + data[start + 2 : start + size]
+        _check_piece_size(page, piece)
+        if page.compression == COMPRESSION.JPEG and page.bitspersample == 8 and page.samplesperpixel in (1, 3):
+            jpeg_pixels.decode(piece)
 
 
 def _rationals(page: Any, tag: int, default: list[float]) -> Array:
@@ -145,16 +177,15 @@ def _decoded(page: Any, data: bytes) -> Decoded:
 def decode(data: bytes) -> Decoded:
     try:
         with tifffile.TiffFile(io.BytesIO(data)) as tiff, np.errstate(all="ignore"):
-            pages = [page.aspage() for page in tiff.pages]
+            pages = [page.aspage() for page in islice(tiff.pages, _MOST_PAGES)]
             if not pages:
                 raise _damaged("its directory lies past the end")
             whole = [page for page in pages if not page.is_reduced and not page.is_mask] or pages[:1]
             if len(whole) > 1:
                 raise InputError("animated and multi-page files are not supported; export the frames one to a file")
             page = whole[0]
-            check_size(page.imagewidth, page.imagelength)
-            check_size(page.tilewidth, page.tilelength)
             _check_supported(page)
+            _check_sizes(page)
             _check_whole(page, data)
             return _decoded(page, data)._replace(has_smaller_pages=len(pages) > 1 or bool(page.subifds))
     except InputError:

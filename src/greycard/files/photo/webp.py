@@ -30,13 +30,13 @@ def foreign(webp: bytes) -> bytes:
     return b"".join(chunk for name, chunk in _each(webp) if name not in _STANDARD)
 
 
-def finished(fresh: bytes, foreign_chunks: bytes) -> bytes:
-    """`fresh` with more chunks, and without the JPEG prefix that libvips leaves on its EXIF."""
+def finished(fresh: bytes, exif_block: bytes | None, foreign_chunks: bytes) -> bytes:
+    """`fresh` with more chunks, and with this EXIF in place of libvips's. WebP's has no JPEG prefix."""
     body = bytearray(b"WEBP")
     for name, chunk in _each(fresh):
-        if name == b"EXIF" and chunk.startswith(exif.PREFIX, 8):
-            size = int.from_bytes(chunk[4:8], "little") - len(exif.PREFIX)
-            body += name + size.to_bytes(4, "little") + chunk[8 + len(exif.PREFIX) :]
+        if name == b"EXIF":
+            tiff = (exif_block or chunk[8:]).removeprefix(exif.PREFIX)
+            body += name + len(tiff).to_bytes(4, "little") + tiff + bytes(len(tiff) % 2)
         else:
             body += chunk
     body += foreign_chunks

@@ -7,13 +7,16 @@ import numpy as np
 import pyvips
 
 from greycard.errors import OutputError
-from greycard.files.photo import iptc, jpeg, png, png_copy, webp
+from greycard.files import exif
+from greycard.files.photo import appended, iptc, jpeg, png, png_copy, webp
 from greycard.files.photo.carrying import carried
 from greycard.files.photo.contents import Encoded, Photo, exif_block, fitted
 from greycard.files.photo.heic import encode_heic
+from greycard.files.photo.jpeg_segments import padded, segments
 
 JPEG_QUALITY = 96
 WEBP_QUALITY = 95
+_PREVIEW_QUALITIES = (JPEG_QUALITY, 90, 80, 70, 50, 30, 10, 1)
 
 
 def _bare_image(photo: Photo, kind: str) -> "pyvips.Image":
@@ -25,22 +28,35 @@ def _bare_image(photo: Photo, kind: str) -> "pyvips.Image":
 
 
 def _described_image(photo: Photo, kind: str) -> "pyvips.Image":
+    """Without the photo's EXIF, which is put in afterwards: libvips would move the maker note, and so garble it."""
     image = _bare_image(photo, kind)
-    for name, value in (photo.metadata | {"exif-data": exif_block(photo)}).items():
-        if name.endswith("-data") and value and (name != "iptc-data" or kind == "jpg"):
+    for name in ("xmp-data", "icc-profile-data", *(("iptc-data",) if kind == "jpg" else ())):
+        if value := photo.metadata.get(name):
             image.set_type(pyvips.GValue.blob_type, name, value)
     image.set_type(pyvips.GValue.gint_type, "orientation", photo.orientation)
     return image
+
+
+def _at_its_old_length(view: Photo) -> bytes | None:
+    """For a picture that no index lists. Whatever states its length, or counts back past it, then stays true."""
+    attempts = (_encode_jpeg(replace(view, quality=quality)).data for quality in _PREVIEW_QUALITIES)
+    return next((padded(new, len(view.original)) for new in attempts if len(new) <= len(view.original)), None)
 
 
 def _encode_jpeg(photo: Photo) -> Encoded:
     quality = photo.quality or JPEG_QUALITY
     if photo.format != "jpg":
         fresh = _described_image(photo, "jpg").jpegsave_buffer(Q=quality, subsample_mode="off")
+        fresh = jpeg.with_exif(fresh, block) if (block := exif_block(photo)) else fresh
         return Encoded(jpeg.with_comment(fresh, photo.texts[b"Comment"]) if b"Comment" in photo.texts else fresh)
     subsampling = "on" if jpeg.halves_chroma_both_ways(photo.original) else "off"
     fresh = _bare_image(photo, "jpg").jpegsave_buffer(Q=quality, subsample_mode=subsampling, keep="none")
-    views = {start: _encode_jpeg(view).data for start, view in photo.views.items()}
+    further = appended.pictures(photo.original, list(segments(photo.original))) if photo.views else []
+    unlisted = {one.start for one in further if one.code == appended.UNLISTED}
+    views = {
+        start: (start in unlisted and _at_its_old_length(view)) or _encode_jpeg(view).data
+        for start, view in photo.views.items()
+    }
     return jpeg.with_pixels_of(photo, fresh, views)
 
 
@@ -48,11 +64,14 @@ def _encode_png(photo: Photo) -> Encoded:
     options = {"compression": 4, "filter": "paeth"}
     if photo.format == "png":
         fresh = _bare_image(photo, "png").pngsave_buffer(keep="none", **options)
-        return png_copy.with_pixels_of(photo, fresh)
+        new_map = next((_encode_png(view).data for view in photo.views.values()), None)
+        return png_copy.with_pixels_of(photo, fresh, new_map)
     metadata = dict(photo.metadata)
     profile = metadata.pop("icc-profile-data", b"")  # libpng refuses profiles that other formats accept, as if padded.
     fresh = _described_image(replace(photo, metadata=metadata), "png").pngsave_buffer(**options)
     more = [png.text_chunk(keyword, text) for keyword, text in photo.texts.items()]
+    if block := exif_block(photo):
+        more.append(png.Chunk(b"eXIf", block.removeprefix(exif.PREFIX)))
     if profile:
         unpadded = profile[: int.from_bytes(profile[:4])]
         more.append(png.Chunk(b"iCCP", b"icc\0\0" + zlib.compress(unpadded)))
@@ -67,7 +86,7 @@ def _encode_webp(photo: Photo) -> Encoded:
     lossless = was_lossless and photo.quality is None
     image = _described_image(photo, "webp")
     fresh = image.webpsave_buffer(Q=photo.quality or WEBP_QUALITY, lossless=lossless, exact=True, smart_subsample=True)
-    return Encoded(webp.finished(fresh, webp.foreign(photo.original) if was_webp else b""))
+    return Encoded(webp.finished(fresh, exif_block(photo), webp.foreign(photo.original) if was_webp else b""))
 
 
 def _encode_tiff(photo: Photo) -> Encoded:
