@@ -49,7 +49,7 @@ def _through(before, after, neutral):
     )
 
 
-def _difference(pixels, right):
+def mean_difference(pixels, right):
     """The mean CIEDE2000 between two 8-bit sRGB pictures, without what is masked in black."""
     lit = right.any(2)
     labs = (colour.XYZ_to_Lab(SRGB.curve.decode(one[lit] / 255) @ SRGB.to_xyz.T) for one in (pixels, right))
@@ -68,7 +68,7 @@ def _judge(wrong, right, neutral):
         pixels = make().balanceWhite(np.ascontiguousarray(wrong[..., ::-1]))[..., ::-1]
         results[name] = pixels, SRGB.curve.decode(_through(wrong, pixels, neutral).clip(1, 255) / 255)
     return {
-        name: (recovery_error(grey, np.ones(3)), _difference(pixels[::2, ::2], right[::2, ::2]))
+        name: (recovery_error(grey, np.ones(3)), mean_difference(pixels[::2, ::2], right[::2, ::2]))
         for name, (pixels, grey) in results.items()
     }
 
@@ -124,7 +124,7 @@ def _best_light(wrong, right):
         return np.exp([logs[0], 0, logs[1]])
 
     def difference(logs):
-        return _difference(greycard.correct(wrong[::6, ::6], light(logs)), right[::6, ::6])
+        return mean_difference(greycard.correct(wrong[::6, ::6], light(logs)), right[::6, ::6])
 
     options = {"initial_simplex": [[0, 0], [0.3, -0.3], [0.3, 0.3]], "xatol": 0.005, "fatol": 0.005}
     return light(minimize(difference, [0, 0], method="Nelder-Mead", options=options).x)
@@ -137,7 +137,7 @@ def pairs():
         if balance != "right":
             wrong, right = (cv2.imread(str(file))[..., ::-1] for file in (path, path.with_stem(f"{scene}-right")))
             versions = wrong, greycard.correct(wrong), greycard.correct(wrong, _best_light(wrong, right))
-            rows[path.stem] = [_difference(pixels, right) for pixels in versions]
+            rows[path.stem] = [mean_difference(pixels, right) for pixels in versions]
     rows["mean"] = np.mean(list(rows.values()), 0)
     print("Real pairs, CIEDE2000")
     for name, (uncorrected, estimated, best) in rows.items():

@@ -46,6 +46,8 @@ class EstimateOptions(TypedDict, total=False):
     white_level: ArrayLike | None
     patch: Sequence[int] | None
     chart: bool
+    background: bool
+    match: AnyPicture | None
     as_shot: ArrayLike | None
     lux: float | None
 

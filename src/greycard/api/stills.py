@@ -23,7 +23,7 @@ from greycard.api.options import (
 )
 from greycard.balance.balancing import Result, balance
 from greycard.balance.finding import Finding
-from greycard.balance.light_sources import Given, LightSource, light_source
+from greycard.balance.light_sources import Given, LightSource, light_source, reference_of
 from greycard.balance.series import in_series
 from greycard.balance.taste import Taste
 from greycard.core.camera import Camera
@@ -80,6 +80,8 @@ def estimate(
     white_level: ArrayLike | None = None,
     patch: Sequence[int] | None = None,
     chart: bool = False,
+    background: bool = False,
+    match: AnyPicture | None = None,
     as_shot: ArrayLike | None = None,
     lux: float | None = None,
 ) -> Any:
@@ -87,8 +89,10 @@ def estimate(
 
     An array or tensor is H x W x 3 unless `layout` says otherwise. A batch gives a list, with each picture seen alone.
     `mask` is true where a pixel may be used. `patch` (x, y, width, height) measures a grey card instead,
-    and `chart` finds a ColorChecker and measures that. `as_shot` (the light that a sensor's automatic balance chose)
-    and `lux` are further evidence. `caution`, from 0 to 1, is how sure a photo's cast must be to go in full.
+    and `chart` finds a ColorChecker and measures that. With `background` the plain ground is the card, and with
+    `match` the light is whatever gives the colour of that picture of the same view. `as_shot` (the light that a
+    sensor's automatic balance chose) and `lux` are further evidence. `caution`, from 0 to 1, is how sure a photo's
+    cast must be to go in full.
 
     >>> light = estimate("examples/synthetic.dng")
     >>> light.status, 2700 < light.temperature < 3700
@@ -96,7 +100,17 @@ def estimate(
     """
     evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
     options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
-    chosen = light_source(method, model, caution=caution, taste=taste, patch=patch, chart=chart)
+    chosen = light_source(
+        method,
+        model,
+        caution=caution,
+        taste=taste,
+        patch=patch,
+        chart=chart,
+        background=background,
+        match=match,
+        options=options,
+    )
     if (pictures := batches.pictures_of(source, options.layout)) is None:
         light = _found(source, options, chosen).estimate
         warn(_named(source, light.notices))
@@ -123,6 +137,8 @@ def estimate_series(
     white_level: ArrayLike | None = None,
     patch: Sequence[int] | None = None,
     chart: bool = False,
+    background: bool = False,
+    match: AnyPicture | None = None,
     as_shot: ArrayLike | None = None,
     lux: float | None = None,
 ) -> list[Estimate]:
@@ -136,7 +152,17 @@ def estimate_series(
     """
     evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
     options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
-    chosen = light_source(method, model, caution=caution, taste=taste, patch=patch, chart=chart)
+    chosen = light_source(
+        method,
+        model,
+        caution=caution,
+        taste=taste,
+        patch=patch,
+        chart=chart,
+        background=background,
+        match=match,
+        options=options,
+    )
     is_pixels = tensors.is_tensor(sources) or (isinstance(sources, np.ndarray) and sources.dtype.kind in "uif")
     is_one_array = is_pixels and batches.pictures_of(sources, options.layout) is None
     if is_one_array or is_file(sources) or not isinstance(sources, Iterable):
@@ -159,7 +185,7 @@ def _corrected_file(
     """Pixels for a path. For bytes or an open file, bytes: in `output`'s format, a photo's own, or else JPEG."""
     if not isinstance(output, str | PathLike | None):
         raise InputError(f"output must be a path, got {output!r}")
-    named = (getattr(source, "name", None) if is_encoded(source) else source, options.mask)
+    named = (getattr(source, "name", None) if is_encoded(source) else source, options.mask, reference_of(chosen))
     inputs, kind = [path for path in named if isinstance(path, str | PathLike)], None
     if output is not None:
         kind = format_of_output(Path(output))
@@ -236,6 +262,8 @@ def correct(
     white_level: ArrayLike | None = None,
     patch: Sequence[int] | None = None,
     chart: bool = False,
+    background: bool = False,
+    match: AnyPicture | None = None,
     as_shot: ArrayLike | None = None,
     lux: float | None = None,
 ) -> Any:
@@ -252,12 +280,22 @@ def correct(
     [125, 125, 125]
     """
     amount = Amount(strength, mood, Delivery(exposure, quality, size))
-    if light is not None and (chart or any(other is not None for other in (patch, temperature, tint))):
-        raise InputError("give a light, or a patch, chart, temperature or tint, not both")
+    if light is not None and (chart or background or any(way is not None for way in (patch, match, temperature, tint))):
+        raise InputError("give a light, or a patch, chart, background, match, temperature or tint, not both")
     evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
     options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
     chosen = light_source(
-        method, model, caution=caution, taste=taste, patch=patch, chart=chart, temperature=temperature, tint=tint
+        method,
+        model,
+        caution=caution,
+        taste=taste,
+        patch=patch,
+        chart=chart,
+        background=background,
+        match=match,
+        options=options,
+        temperature=temperature,
+        tint=tint,
     )
     if out is not None:
         tensors.check_out(out, source)

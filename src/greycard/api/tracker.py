@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from greycard.api.options import warn
+from greycard.api.options import AnyPicture, warn
 from greycard.balance.light_sources import light_source
 from greycard.balance.notices import first_of_their_kinds
 from greycard.balance.taste import Taste
@@ -52,6 +52,8 @@ class Tracker:
         white_level: ArrayLike | None = None,
         patch: Sequence[int] | None = None,
         chart: bool = False,
+        background: bool = False,
+        match: AnyPicture | None = None,
         as_shot: ArrayLike | None = None,
         lux: float | None = None,
         fps: float = 30.0,
@@ -64,7 +66,17 @@ class Tracker:
         evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
         self._options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
         name = registry.check_name(method)
-        self._light_source = light_source(name, model, caution=caution, taste=taste, patch=patch, chart=chart)
+        self._light_source = light_source(
+            name,
+            model,
+            caution=caution,
+            taste=taste,
+            patch=patch,
+            chart=chart,
+            background=background,
+            match=match,
+            options=self._options,
+        )
         self.reset()
 
     def reset(self) -> None:

@@ -1,27 +1,33 @@
-"""Where a picture's light comes from: a model, a grey card, a chart, a temperature, or another picture."""
+"""Where a picture's light comes from: a model, something grey in it, a temperature, or another picture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from operator import index
 from os import PathLike
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
+from greycard.balance.background import light_on_background
 from greycard.balance.chart import find_chart
 from greycard.balance.checks import notices_of
 from greycard.balance.finding import Finding
+from greycard.balance.matching import View, matching_light
 from greycard.balance.taste import Taste
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
 from greycard.core.light import Estimate, as_it_came, at_temperature, carried_to, checked_light
-from greycard.errors import InputError, UnmeasurableError
+from greycard.errors import EncodingError, InputError, UnmeasurableError
 from greycard.estimators import registry
 from greycard.estimators.base import Estimator, Prediction
 from greycard.estimators.decision import USUAL_CAUTION
+from greycard.pictures.opening import is_file, open_picture
 from greycard.pictures.picture import Picture
-from greycard.types import FilePath
+from greycard.pictures.pil import is_pil
+from greycard.pictures.read_options import ReadOptions
+from greycard.types import Array, FilePath
 
 
 class LightSource(Protocol):
@@ -98,6 +104,44 @@ class OnChart:
 
 
 @dataclass(frozen=True)
+class OnBackground:
+    """The plain ground that fills much of the picture is neutral."""
+
+    def find(self, picture: Picture) -> Finding:
+        light = light_on_background(picture.image)
+        return Finding.given(picture, light, "background", picture_notices=notices_of(picture))
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """Whatever gives the colour of a reference: a photo as it is, or sensor data as greycard would balance it."""
+
+    brightness: Array
+    chroma: Array
+    path: Path | None = None
+
+    @classmethod
+    def of(cls, reference: Any, options: ReadOptions, estimated: Estimated) -> "Matched":
+        """A file is read as it says, and by `options` only if it names no encoding."""
+        options = replace(options, mask=None, as_shot=None, lux=None)
+        attempts = [ReadOptions(), replace(options, layout="hwc")] if is_file(reference) else [options]
+        reference = reference.read() if hasattr(reference, "read") else reference
+        for attempt in [ReadOptions()] if isinstance(reference, Image) or is_pil(reference) else attempts:
+            try:
+                with open_picture(reference, attempt) as picture:
+                    light = np.ones(3) if picture.image.encoding else estimated.find(picture).light
+                    view, path = View(picture.image), Path(reference) if isinstance(reference, str | PathLike) else None
+                    return cls(view.brightness, view.chroma_under(light), path)
+            except EncodingError as error:
+                failure = error
+        raise failure
+
+    def find(self, picture: Picture) -> Finding:
+        light = matching_light(picture.image, self.brightness, self.chroma)
+        return Finding.given(picture, light, "match", picture_notices=notices_of(picture))
+
+
+@dataclass(frozen=True)
 class Temperature:
     """Without a tint, that of ordinary light."""
 
@@ -139,6 +183,12 @@ class Tinted:
         return replace(self.source.find(picture), tint=self.tint)
 
 
+def reference_of(source: LightSource) -> Path | None:
+    """The file that is matched. It is an input, and so is never overwritten."""
+    source = source.source if isinstance(source, Tinted) else source
+    return source.path if isinstance(source, Matched) else None
+
+
 def like(reference: Finding, name: object) -> Given:
     """The light of another picture."""
     if not reference.has_light:
@@ -154,10 +204,13 @@ def light_source(
     taste: Taste | FilePath | None = None,
     patch: Sequence[int] | None = None,
     chart: bool = False,
+    background: bool = False,
+    match: Any = None,
     temperature: float | None = None,
     tint: float | None = None,
+    options: ReadOptions | None = None,
 ) -> LightSource:
-    """The source that a user's options ask for."""
+    """The source that a user's options ask for. `options` are for reading the picture to `match`."""
     if not all(isinstance(value, Real | None) for value in (temperature, tint)):
         raise InputError(f"temperature and tint must be numbers, got {temperature!r} and {tint!r}")
     if isinstance(caution, bool) or not isinstance(caution, int | float | Real) or not 0 <= caution <= 1:
@@ -166,17 +219,20 @@ def light_source(
         raise InputError(f"model must be the path of a file of weights, got {model!r}")
     if not isinstance(taste, Taste | str | PathLike | None):
         raise InputError(f"taste must be a greycard.Taste, or the path of its file; got {taste!r}")
-    if patch is not None and temperature is not None:
-        raise InputError("give a patch or a temperature, not both")
-    if chart and (patch is not None or temperature is not None):
-        raise InputError("a chart measures the light, so give no patch or temperature with it")
+    ways = {"a patch": patch, "a chart": chart or None, "the background": background or None, "a match": match}
+    asked = [name for name, value in (ways | {"a temperature": temperature}).items() if value is not None]
+    if len(asked) > 1:
+        raise InputError(f"{asked[0]} and {asked[1]} each set the light, so give one, not both")
     if temperature is not None:
         return Temperature(temperature, tint)
-    source: LightSource
-    if chart or patch is not None:
-        source = OnChart() if patch is None else Patch(patch)
-    else:
-        source = Estimated(
-            method, model, float(caution), Taste.load(taste) if isinstance(taste, str | PathLike) else taste
-        )
+    estimated = Estimated(
+        method, model, float(caution), Taste.load(taste) if isinstance(taste, str | PathLike) else taste
+    )
+    source: LightSource = estimated
+    if patch is not None:
+        source = Patch(patch)
+    elif match is not None:
+        source = Matched.of(match, options or ReadOptions(), estimated)
+    elif chart or background:
+        source = OnChart() if chart else OnBackground()
     return source if tint is None else Tinted(source, tint)

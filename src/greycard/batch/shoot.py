@@ -12,7 +12,7 @@ import numpy as np
 
 from greycard.balance import light_sources, series
 from greycard.balance.finding import Finding
-from greycard.balance.light_sources import Estimated, LightSource, Tinted
+from greycard.balance.light_sources import Estimated, LightSource, Matched, Tinted
 from greycard.balance.saved_rows import SavedRow
 from greycard.batch import editor_output
 from greycard.batch.correcting import Done, Job, settings_digest
@@ -84,6 +84,8 @@ def _by_content(setting: Any) -> object:
             return replace(setting, model=digest(read_file(Path(model))))
         case ReadOptions(mask=mask) if mask:
             return replace(setting, mask=digest(read_file(Path(mask))))
+        case Matched(_, chroma):
+            return digest(chroma.tobytes())
         case SavedRow(row):
             return row
         case Finding():
@@ -166,7 +168,11 @@ class Shoot:
         reference = self.like and digest(read_file(self.like))
         pooling = self._is_series, self.together, self.saved is not None, reference
         options = settings_digest(_by_content(self.options), _by_content(self.light_source), self.amount, pooling)
-        others = [Path(path) for path in (self.like, self.saved, self.options.mask) if path]
+        others = [
+            Path(path)
+            for path in (self.like, self.saved, self.options.mask, light_sources.reference_of(self.light_source))
+            if path
+        ]
         protected = {_inode(path) for path in [*(found.path for found in inputs), *others]} - {None}
         is_suited = [editor_output.suits(found.path, self.kind) for found in inputs]
         claims, run = (

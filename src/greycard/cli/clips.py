@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     "--lut", type=options.PATH, metavar="FILE.cube", help="Write each shot's correction as a LUT. It implies --lock."
 )
 @options.light
+@options.chart
+@options.measuring
 @click.option("--like", type=options.FILE, help="Remove the light of this picture, or of this clip's first shot.")
 @options.strength
 @options.mood
@@ -53,7 +55,7 @@ def video(
         raise click.UsageError("give a clip to write, with -o OUT; or only --lut, --csv or --plot")
     if lut is not None and lut.suffix.lower() != ".cube":
         raise click.UsageError(f"end the name of a LUT in .cube, not {lut.name}")
-    options.at_most_one(like=like, temperature=given["temperature"])
+    options.at_most_one(like=like, match=given["match"], temperature=given["temperature"])
     options.at_most_one(patch=given["patch"], temperature=given["temperature"])
     if plot is not None:
         require("report", "matplotlib")
@@ -64,8 +66,8 @@ def video(
         if plot is not None:
             figures.format_of(plot)
     estimated, amount = options.light_source(given), Amount(given["strength"], given["mood"])
-    is_fixed = given["patch"] is not None or given["temperature"] is not None
-    fixed = options.light_source(given, "patch", "temperature") if is_fixed else None
+    ways = [name for name in ("patch", "chart", "background", "match", "temperature") if given[name]]
+    fixed = options.light_source(given, *ways, options=read_options) if ways else None
     inputs = list(source.iterdir()) if source.is_dir() else [source]
     options.check_outputs(output, table, plot, lut, overwrite=overwrite, inputs=inputs)
     footage = open_footage(source, read_options, given["fps"], given["range"])

@@ -53,6 +53,7 @@ def _summary_of(changes: Mapping[Path, float]) -> str:
 @options.mood
 @options.light
 @options.chart
+@options.measuring
 @click.option("--like", type=options.FILE, help="Remove this picture's light from all of them.")
 @stills.together
 @stills.each
@@ -80,12 +81,16 @@ def correct(
     like, saved, together = given["like"], given["saved"], given["together"]
     options.at_most_one(like=like, together=together, from_=saved, temperature=given["temperature"])
     options.at_most_one(from_=saved, patch=given["patch"], chart=given["chart"], temperature=given["temperature"])
+    options.at_most_one(from_=saved, background=given["background"], match=given["match"])
+    options.at_most_one(like=like, match=given["match"])
     options.at_most_one(from_=saved, tint=given["tint"])
     options.at_most_one(each=given["each"], together=together)
     delivery = Delivery(given["exposure"], given["quality"], given["size"])
     if delivery.is_given and kind in _BALANCES:
         raise click.UsageError(f"--exposure, --quality and --size are for pictures, and {kind} holds the balance alone")
-    light_source = options.light_source(given, "patch", "chart", "temperature", "tint")
+    light_source = options.light_source(
+        given, "patch", "chart", "background", "match", "temperature", "tint", options=read_options
+    )
     failures: list[str] = []
     chosen = planning.for_editor(stills.find(paths, failures, output), kind, output)
     for notice in chosen.notices:

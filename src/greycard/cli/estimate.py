@@ -41,7 +41,7 @@ def _plot(path: Path, plot: Path, read_options: "ReadOptions", light_source: "Li
 @click.option(
     "--plot", type=options.PATH, help="Draw one picture before and after, its posterior and its alternatives."
 )
-@options.group(options.patch, options.chart, stills.together, stills.each)
+@options.group(options.patch, options.chart, options.measuring, stills.together, stills.each)
 @options.group(options.estimation, options.read_options, options.pool, options.overwrite)
 def estimate(
     paths: Sequence[Path], as_json: bool, as_csv: bool, plot: Path | None, read_options: "ReadOptions", **given: Any
@@ -57,7 +57,7 @@ def estimate(
     options.at_most_one(plot=plot, together=given["together"])
     options.at_most_one(each=given["each"], together=given["together"])
     options.at_most_one(chart=given["chart"], patch=given["patch"])
-    light_source = options.light_source(given, "patch", "chart")
+    light_source = options.light_source(given, "patch", "chart", "background", "match", options=read_options)
     failures: list[str] = []
     inputs = stills.find(paths, failures)
     if plot is not None:

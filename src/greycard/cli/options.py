@@ -15,6 +15,7 @@ from greycard.types import METHODS, EncodingName
 
 if TYPE_CHECKING:
     from greycard.balance.light_sources import LightSource
+    from greycard.pictures.read_options import ReadOptions
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path, readable=False)
@@ -99,6 +100,10 @@ def _with_detector(ctx: Any, param: Any, wanted: bool) -> bool:
 
 
 chart = click.option("--chart", is_flag=True, callback=_with_detector, help="Measure the light on a ColorChecker.")
+measuring = group(
+    click.option("--background", is_flag=True, help="The plain ground, such as paper or a backdrop, is neutral."),
+    click.option("--match", type=FILE, help="Give the colour of this picture of the same view."),
+)
 strength = click.option(
     "--strength", type=Between(0, 1), default=1.0, help="How much of the cast to remove.  [default: 1]"
 )
@@ -173,14 +178,14 @@ def check_model(method: str, model: Path | None) -> Path | None:
     return model and model.absolute()
 
 
-def light_source(given: Mapping[str, Any], *wanted: str) -> "LightSource":
-    """From the `estimation` options, and those of patch, chart, temperature and tint that are `wanted`."""
+def light_source(given: Mapping[str, Any], *wanted: str, options: "ReadOptions | None" = None) -> "LightSource":
+    """From the `estimation` options, and those other options of `light_sources.light_source` that are `wanted`."""
     from greycard.balance import light_sources
 
     chosen = {name: given[name] for name in ("caution", "taste", *wanted)}
     model = check_model(given["method"], given["model"])
     with wrong_call():
-        return light_sources.light_source(given["method"], model, **chosen)
+        return light_sources.light_source(given["method"], model, options=options, **chosen)
 
 
 def at_most_one(**given: Any) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from greycard.balance import light_sources
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import Estimated, Given, LightSource, Patch
-from greycard.errors import InputError
+from greycard.errors import InputError, UnmeasurableError
 from greycard.files.clip.reader import Range
 from greycard.files.clip.writer import Output
 from greycard.files.cube import write_cube
@@ -26,7 +26,7 @@ from greycard.video.footage import Footage
 from greycard.video.frame_folder import FrameFolder
 from greycard.video.track import Track, follow
 
-_FRAMES_TO_FIND_A_PATCH = 150
+_FRAMES_TO_FIND_A_PATCH, _SEARCH_EVERY = 150, 10
 _DARKEST_PATCH = 0.1
 """A clip that fades in is passed over until the patch's signal is above this."""
 
@@ -51,14 +51,18 @@ def open_footage(path: Path, options: ReadOptions, fps: float = 30, signal_range
 
 
 def _on_first_frame(footage: Footage, source: LightSource) -> Finding:
-    """For a grey card, the first that shows it."""
-    for _, picture in islice(footage.frames(), _FRAMES_TO_FIND_A_PATCH):
-        is_dark = (
-            isinstance(source, Patch) and picture.image.encoding and source.signal(picture).mean() <= _DARKEST_PATCH
-        )
-        if not is_dark:
+    """The first that shows what the source needs: a clip may fade in, or pan to its chart."""
+    failure: InputError = InputError("the patch is black at the start of the clip; choose a lighter grey")
+    for _, picture in islice(
+        footage.frames(), 0, _FRAMES_TO_FIND_A_PATCH, 1 if isinstance(source, Patch) else _SEARCH_EVERY
+    ):
+        if isinstance(source, Patch) and picture.image.encoding and source.signal(picture).mean() <= _DARKEST_PATCH:
+            continue
+        try:
             return source.find(picture)
-    raise InputError("the patch is black at the start of the clip; choose a lighter grey")
+        except UnmeasurableError as error:
+            failure = error
+    raise failure
 
 
 @dataclass

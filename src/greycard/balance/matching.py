@@ -1,0 +1,82 @@
+"""The light whose removal gives a picture the colour of a reference.
+
+The light in one picture is uncertain by degrees, but the difference between two views of the same things is not.
+"""
+
+import numpy as np
+
+from greycard.balance.alignment import overlap
+from greycard.colour.angles import to_chroma
+from greycard.colour.spaces import SRGB
+from greycard.core.arrays import evenly_spaced
+from greycard.core.image import Image
+from greycard.core.levels import CLIPPED
+from greycard.core.light import as_it_came, within_gamut
+from greycard.errors import UnmeasurableError
+from greycard.estimators.common_space import chroma_of, light_at
+from greycard.estimators.sampling import to_sensor_like
+from greycard.render.correction import Correction
+from greycard.render.develop import camera_to_srgb
+from greycard.types import Array
+
+_CELLS, _TAPS = 110, 3
+"""Along a side of a square of the picture's area; and pixels along a side of a cell."""
+_DARKEST = 0.02
+"""Of the 99th percentile of brightness."""
+_FEWEST_CELLS = 100
+_GREYISH = 0.1
+"""In log chroma. Cameras and exposures render greys alike and strong colours differently, so greys count most."""
+_STEPS, _NEAR_ENOUGH = 12, 5e-4
+
+
+class View:
+    """A picture as a few square cells, which can be shown under any light."""
+
+    def __init__(self, image: Image) -> None:
+        cell = np.sqrt(np.prod(image.shape)) / _CELLS
+        shape = [int(np.clip(side / cell, 1, 4 * _CELLS)) for side in image.shape]
+        rows, columns = (evenly_spaced(side, count * _TAPS) for side, count in zip(image.shape, shape, strict=True))
+        taps = np.nan_to_num(image.scaled(image.at(rows, columns)), posinf=0).clip(0)
+        is_usable = (image.hdr | (taps.max(2) < CLIPPED)) & (image.mask is None or image.mask[np.ix_(rows, columns)])
+        in_cells = shape[0], _TAPS, shape[1], _TAPS
+        self._image, self._signal = image, taps.reshape(*in_cells, 3).mean((1, 3))
+        self.brightness = (self._signal if image.encoding is None else image.encoding.curve.decode(self._signal)).mean(
+            2
+        )
+        is_lit = self.brightness > _DARKEST * np.percentile(self.brightness, 99)
+        self._is_usable = is_usable.reshape(in_cells).all((1, 3)) & is_lit
+
+    def chroma_under(self, light: Array) -> Array:
+        """H x W x 2, once `light` is removed, in an average sensor's RGB. It is NaN where a cell is of no use."""
+        image, encoding = self._image, self._image.encoding
+        if encoding is None:
+            matrix = camera_to_srgb(image.camera, light) if image.matrix_fits else np.eye(3)
+            linear = (self._signal / light) @ (to_sensor_like(SRGB) @ matrix).T
+        else:
+            corrected = Correction.for_image(image, light).of_signal(self._signal)
+            linear = encoding.curve.decode(corrected) @ to_sensor_like(encoding).T
+        return to_chroma(np.where((self._is_usable & (linear.min(2) > 0))[..., None], linear, np.nan))
+
+
+def _weighted_median(values: Array, weights: Array) -> float:
+    order = values.argsort()
+    return float(values[order[weights[order].cumsum().searchsorted(weights.sum() / 2)]])
+
+
+def matching_light(image: Image, brightness: Array, chroma: Array) -> Array:
+    """From the reference's `View`. Medians pass over whatever has moved."""
+    view, light = View(image), as_it_came(image)
+    shared = overlap(view.brightness, brightness)
+    for _ in range(_STEPS):
+        if shared is not None:
+            wanted = chroma[shared.in_second]
+            differences = view.chroma_under(light)[shared.in_first] - wanted
+            is_known = np.isfinite(differences).all(2)
+        if shared is None or is_known.sum() < _FEWEST_CELLS:
+            raise UnmeasurableError("it has too little in common with the picture that it is to match")
+        weights = 1 / (1 + (wanted[is_known] ** 2).sum(1) / _GREYISH**2) ** 2
+        step = np.array([_weighted_median(axis, weights) for axis in differences[is_known].T])
+        if np.hypot(*step) < _NEAR_ENOUGH:
+            break
+        light = within_gamut(light_at(chroma_of(light, image.encoding) + step, image.encoding))
+    return light
