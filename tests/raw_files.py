@@ -51,7 +51,7 @@ def gain_map(gains):
     return struct.pack(">2I4dI", rows, columns, *spacing, 0, 0, depth) + np.array(gains, ">f4").tobytes()
 
 
-def _directory(entries, offset):
+def directory(entries, offset):
     """Entries are a tag, a TIFF type, a count and bytes."""
     table, heap = struct.pack("<H", len(entries)), b""
     for tag, kind, count, data in entries:
@@ -65,13 +65,13 @@ def write_nef(path, pixels, light, *, multiple_exposure):
     """An uncompressed NEF whose maker note gives the balance, and says whether the camera merged exposures."""
     gains = struct.pack("<8I", *fractions(0, [1 / light[0], 1 / light[2], 1, 1])[3])
     merged = b"0100" + struct.pack("<3I", multiple_exposure, 2, 0)
-    note = b"Nikon\0\2\x10\0\0II*\0\x08\0\0\0" + _directory([(12, 5, 4, gains), (0xB0, 7, 16, merged)], 8)
+    note = b"Nikon\0\2\x10\0\0II*\0\x08\0\0\0" + directory([(12, 5, 4, gains), (0xB0, 7, 16, merged)], 8)
     values = np.round(mosaic(pixels) * 15000).astype("<u2")
     numbers = {254: 0, 256: values.shape[1], 257: len(values), 258: 14, 259: 1, 262: 32803, 273: 1024, 277: 1}
     numbers |= {279: values.nbytes, 34665: 512}
     entries = [(tag, 4, 1, struct.pack("<I", number)) for tag, number in numbers.items()]
     entries += [(271, 2, 18, b"NIKON CORPORATION\0"), (272, 2, 12, b"NIKON D700\0\0")]
     entries += [(33421, 3, 2, b"\2\0\2\0"), (33422, 1, 4, b"\0\1\1\2")]
-    first = b"II*\0\x08\0\0\0" + _directory(sorted(entries), 8)
-    inner = _directory([(37500, 7, len(note), note)], 512)
+    first = b"II*\0\x08\0\0\0" + directory(sorted(entries), 8)
+    inner = directory([(37500, 7, len(note), note)], 512)
     path.write_bytes(first.ljust(512, b"\0") + inner.ljust(512, b"\0") + values.tobytes())

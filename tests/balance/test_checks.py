@@ -134,3 +134,19 @@ def test_an_odd_subjects_cast_is_reduced_and_doubted(data, name, box):
     path = data / "cases" / "subjects" / f"{name}.jpg"
     light, ground = (greycard.estimate(path, patch=patch) for patch in (None, (box, box, 40, 40)))
     assert angle(light, ground) < min(0.9 * angle(ground, np.ones(3)), light.radius)
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        (10405, -3755, -1270, -5461, 13787, 1793, -1040, 2015, 6785),
+        (13426, -6334, -1177, -4244, 12136, 2371, -580, 1303, 5980),
+        (0.67, -0.05, -0.1, -0.44, 1.25, 0.22, -0.09, 0.21, 0.57),
+    ],
+)
+def test_a_transposed_matrix_is_refused(run, numbers):
+    np.savetxt("matrix.txt", np.reshape(numbers, (3, 3)))
+    run("adapt", "--matrix", "matrix.txt", "-o", "camera.json")
+    np.savetxt("matrix.txt", np.reshape(numbers, (3, 3)).T)
+    with pytest.raises(greycard.InputError, match="transposed"):
+        greycard.adapt(matrix="matrix.txt")

@@ -7,11 +7,15 @@ import numpy as np
 import pytest
 import rawpy
 from make_synthetic_raw import light_of
+from raw_files import write_nef
 from support import angle, output_of, save, tags
 
 import greycard
+from greycard.core.light import describe
 from greycard.files.sidecar import xmp
 from greycard.files.sidecar.adobe import Adobe
+from greycard.pictures.opening import open_file
+from greycard.pictures.read_options import ReadOptions
 
 EDITED = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{xmp.RDF}">
 <!-- someone's edits -->
@@ -32,7 +36,9 @@ def test_only_the_balance_of_a_sidecar_changes():
 
 def test_a_sidecar_goes_beside_the_raw(run, data):
     shutil.copyfile(data / "raw" / "canon-30d.CR2", "<a & b>.CR2")
-    light, sidecar = greycard.estimate("<a & b>.CR2"), Path("<a & b>.xmp")
+    with open_file(Path("<a & b>.CR2"), ReadOptions()) as picture:
+        as_adobe_sees_it = picture.image.replace(camera=Adobe().camera(picture.file))
+    light, sidecar = describe(greycard.estimate("<a & b>.CR2").illuminant, as_adobe_sees_it), Path("<a & b>.xmp")
     for existing in (None, EDITED):
         if existing:
             sidecar.write_text(existing)
@@ -44,6 +50,18 @@ def test_a_sidecar_goes_beside_the_raw(run, data):
     sidecar.write_text("<broken")
     assert "left alone" in run("correct", ".", "--format", "xmp", status=1).stderr
     assert sidecar.read_text() == "<broken"
+
+
+def test_tungsten_has_the_numbers_that_adobes_two_matrices_give(run, data):
+    run("correct", data / "cases/editors/d850-tungsten.nef", "-o", "out", "--format", "xmp", "--patch", "20,20,80,80")
+    found = tags("out/d850-tungsten.xmp")
+    assert (found["ColorTemperature"], int(found["Tint"])) == (pytest.approx(2850, abs=15), pytest.approx(0, abs=2))
+
+
+def test_a_balance_beyond_adobes_sliders_is_named(run):
+    write_nef(Path("a.nef"), np.full((200, 300, 3), (0.5, 0.25, 0.05)), light_of(5000), multiple_exposure=0)
+    assert "Adobe cannot hold" in run("correct", "a.nef", "--format", "xmp", "--patch", "20,20,80,80").stderr
+    assert "cannot hold" not in run("correct", "a.nef", "--format", "xmp", "--temperature", 3000).stderr
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Sidecars for darktable and RawTherapee, judged by what those editors make of them."""
 
+import os
 import re
 import shutil
 import struct
@@ -8,14 +9,17 @@ from xml.etree import ElementTree as ET
 
 import numpy as np
 import pytest
-from make_synthetic_raw import light_of, write_dng
+from make_synthetic_raw import MATRIX, light_of, write_dng
+from raw_files import fractions, write_stored
 from support import angle, load, output_of
 
 import greycard
+from greycard.batch.editor_output import users_light
 from greycard.files.sidecar import xmp
 from greycard.files.sidecar.darktable import Darktable
 from greycard.files.sidecar.darktable_history import NAMESPACE, History
 from greycard.files.sidecar.rawtherapee import RawTherapee
+from greycard.files.sidecar.rawtherapee_matrices import MATRICES
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
 
@@ -70,6 +74,10 @@ def steps(sidecar):
     return [{key.removeprefix(DARKTABLE): value for key, value in entry.items()} for entry in entries]
 
 
+def after_another_edit(sidecar):
+    return re.sub(rb'(history_current_hash=")\w+', rb"\g<1>0123", sidecar)
+
+
 def is_kept(run, raw, editor, *options):
     sidecar = Path(f"{raw}{SUFFIXES[editor]}")
     before = sidecar.read_bytes()
@@ -105,9 +113,8 @@ def test_darktables_own_sidecar_keeps_its_other_edits(run, workflow):
     before = sidecar.read_bytes()
     assert not is_kept(run, card, "darktable", "--patch", "20,20,80,80")
     for old, new in zip(steps(before), steps(sidecar.read_bytes()), strict=False):
-        assert old == (
-            new | {"params": old["params"]} if old["operation"] in ("temperature", "channelmixerrgb") else new
-        )
+        is_ours = old["operation"] in ("temperature", "channelmixerrgb", "highlights")
+        assert old == (new | {"params": old["params"]} if is_ours else new)
     lost = set(before.splitlines()) - set(sidecar.read_bytes().splitlines())
     assert all(re.search(rb"darktable:(params|history_end|history_current_hash)=", line) for line in lost)
 
@@ -119,7 +126,7 @@ def test_darktables_defaults_for_a_real_camera_are_not_a_users_balance(run, data
     raw = Path(shutil.copyfile(data / "raw" / "canon-30d.CR2", "a.CR2"))
     darktable(raw, workflow)
     sidecar = Path("a.CR2.xmp")
-    default = sidecar.read_bytes()
+    default = after_another_edit(sidecar.read_bytes())
     (step,) = History(default).in_effect("temperature" if workflow == "legacy" else "channelmixerrgb")
     offset = 0 if workflow == "legacy" else 136  # The red gain, or the light's x.
     params = bytearray(step.params)
@@ -137,6 +144,7 @@ def test_darktables_defaults_for_a_real_camera_are_not_a_users_balance(run, data
 def test_darktables_default_calibration_is_known_far_from_daylight(run, linear, kelvin):
     write_dng(Path("a.dng"), linear, as_shot=light_of(kelvin))
     darktable("a.dng")
+    Path("a.dng.xmp").write_bytes(after_another_edit(Path("a.dng.xmp").read_bytes()))
     assert not is_kept(run, "a.dng", "darktable", "--temperature", 4000)
 
 
@@ -155,11 +163,11 @@ def test_undone_steps_stay_undone_and_keep_their_masks(run, dng):
     </rdf:Seq></dt:history></rdf:Description></rdf:RDF></x:xmpmeta>""")
     assert not is_kept(run, dng, "darktable", "--temperature", 4000)
     text = sidecar.read_text()
-    operations = ["crop", "temperature", "channelmixerrgb", "temperature", "grain"]
+    operations = ["crop", "temperature", "channelmixerrgb", "highlights", "temperature", "grain"]
     assert [(int(step["num"]), step["operation"]) for step in steps(text)] == list(enumerate(operations))
-    assert (steps(text)[0]["params"], steps(text)[3]["params"]) == ("gz01eJw=", undone)
-    assert re.findall(r'(?:history_end|mask_num)="(\d)"', text) == ["3", "0", "4"]
-    sidecar.write_text(text.replace('history_end="3"', 'history_end="5"'))
+    assert (steps(text)[0]["params"], steps(text)[4]["params"]) == ("gz01eJw=", undone)
+    assert re.findall(r'(?:history_end|mask_num)="(\d)"', text) == ["4", "0", "5"]
+    sidecar.write_text(text.replace('history_end="4"', 'history_end="6"'))
     assert is_kept(run, dng, "darktable", "--temperature", 4000)
 
 
@@ -218,3 +226,144 @@ def test_an_unreadable_sidecar_is_left_alone(run, dng, editor, options):
     sidecar.write_text("<broken")
     assert "left alone" in run("correct", dng, "--format", editor, *options, status=1).stderr
     assert sidecar.read_text() == "<broken"
+
+
+def case(data, name):
+    return Path(shutil.copyfile(data / "cases" / "editors" / name, name))
+
+
+@pytest.mark.parametrize("name", ["z6-card.nef", "z6ii-card-control.nef", "analog-balance.dng"])
+def test_rawtherapee_renders_a_card_grey_whatever_matrix_it_takes(run, data, name):
+    raw = case(data, name)
+    run("correct", raw, "--format", "rawtherapee", "--patch", "20,20,80,80")
+    assert cast(rawtherapee(raw)[5:25, 5:25]) < 0.5
+
+
+def write_named_card(path, light, tags, make="Test", model="Made up", **options):
+    write_stored(path, np.full((200, 300, 3), 6000 * light / max(light)).astype(np.uint16), tags, **options)
+    output_of("exiftool", "-overwrite_original", f"-Make={make}", f"-Model={model}", path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("make", "model", "software"),
+    [
+        ("Panasonic", "DMC-G1", "Adobe DNG Converter 15"),
+        ("Panasonic", "DMC-G1", "Another converter"),
+        ("SONY", "NEX-5", "Adobe DNG Converter 15"),
+        ("Canon", "Canon PowerShot G3 X", "Adobe DNG Converter 15"),
+    ],
+)
+def test_rawtherapee_prefers_its_own_table_to_adobes_converter(run, make, model, software):
+    assert model.upper() in MATRICES
+    card = write_named_card(Path("card.dng"), light_of(3000), [], make, model, software=software)
+    run("correct", card, "--format", "rawtherapee", "--patch", "20,20,80,80")
+    assert cast(rawtherapee(card)) < 0.5
+
+
+@pytest.mark.parametrize("second_light", [17, 21, 23])
+def test_rawtherapee_takes_one_of_a_dngs_matrices_without_its_calibration(run, second_light):
+    calibration = np.diag([1.1, 1, 0.93])
+    tags = [fractions(50722, MATRIX * [[1.1], [1], [0.9]]), (50779, "H", 1, second_light)]
+    card = write_named_card(
+        Path("card.dng"), light_of(3500), [*tags, *(fractions(tag, calibration) for tag in (50723, 50724))]
+    )
+    run("correct", card, "--format", "rawtherapee", "--patch", "20,20,80,80")
+    assert cast(rawtherapee(card)) < 0.5
+
+
+def test_a_given_camera_does_not_change_what_an_editors_numbers_mean(run):
+    card = write_card(light_of(3000))
+    greycard.Camera(xyz_to_camera=MATRIX * [[1.1], [1], [0.9]]).save("camera.json")
+    run("correct", card, "--format", "rawtherapee", "--patch", "20,20,80,80", "--camera", "camera.json")
+    assert cast(rawtherapee(card)) < 0.5
+
+
+def test_a_balance_beyond_an_editors_sliders_is_named(run):
+    card = write_card((2.6, 1, 0.62))
+    assert "RawTherapee cannot hold" in run("correct", card, "--format", "rawtherapee", "--patch", "20,20,80,80").stderr
+    assert "cannot hold" not in run("correct", card, "--format", "darktable", "--patch", "20,20,80,80").stderr
+    assert cast(darktable(card)) < 0.5
+
+
+@pytest.mark.parametrize("sidecar", ["\ufeff[White Balance]\r\nSetting={}\r\n", "[A]\r[White Balance]\rSetting={}\r"])
+def test_a_profile_that_a_text_editor_saved_is_understood(run, sidecar):
+    card, path = write_card(light_of(3000)), Path("card.dng.pp3")
+    path.write_bytes((sidecar.format("Custom") + "Temperature=7777").encode())
+    assert is_kept(run, card, "rawtherapee", "--patch", "20,20,80,80")
+    path.write_bytes(sidecar.format("Camera").encode())
+    assert not is_kept(run, card, "rawtherapee", "--patch", "20,20,80,80")
+    assert path.read_bytes().count(b"[White Balance]") == 1
+    assert cast(rawtherapee(card)) < 0.5
+
+
+@pytest.mark.parametrize("name", ["analog-balance.dng", "dt-from-wb.nef"])
+@pytest.mark.parametrize("edit", [bytes, after_another_edit])
+def test_darktables_default_balance_is_replaced(run, data, name, edit):
+    raw, sidecar = case(data, name), case(data, f"{name}.xmp")
+    sidecar.write_bytes(edit(sidecar.read_bytes()))
+    assert not is_kept(run, raw, "darktable", "--patch", "20,20,80,80")
+
+
+def history_of(*entries, hashes=("aa", "bb")):
+    return f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{xmp.RDF}"><rdf:Description
+    xmlns:dt="{NAMESPACE}" dt:xmp_version="5" dt:history_auto_hash="{hashes[0]}" dt:history_current_hash="{hashes[1]}">
+    <dt:history><rdf:Seq>{"".join(entries)}</rdf:Seq></dt:history></rdf:Description></rdf:RDF></x:xmpmeta>"""
+
+
+@pytest.mark.parametrize(("hashes", "kept"), [(("aa", "aa"), False), (("aa", "bb"), True), (("", ""), True)])
+def test_darktables_hashes_tell_an_untouched_history(run, dng, hashes, kept):
+    balance = entry(0, "temperature", struct.pack("<4f", 3, 1, 3, 1).hex())
+    Path("still.dng.xmp").write_text(history_of(balance, hashes=hashes))
+    assert is_kept(run, dng, "darktable", "--temperature", 4000) == kept
+
+
+@pytest.mark.parametrize("opened_before", [False, True])
+@pytest.mark.parametrize("layout", [{}, {"pattern": None}])
+def test_a_clipped_lamp_stays_white_in_darktable(run, opened_before, layout):
+    glow = 0.1 + 30 * np.exp(-((np.indices((400, 400)) - 200) ** 2).sum(0) / 2000)
+    write_dng(Path("lamp.dng"), glow[..., None] * light_of(2800), **layout)
+    if opened_before:
+        darktable("lamp.dng")
+    run("correct", "lamp.dng", "--format", "darktable", "--patch", "20,20,80,80")
+    assert angle(darktable("lamp.dng")[190:210, 190:210].mean((0, 1)), (1, 1, 1)) < 1
+
+
+def test_a_users_way_with_highlights_is_kept(run, dng):
+    chosen = struct.pack("<i4f", 3, 1, 0, 0, 0.9).hex()
+    Path("still.dng.xmp").write_text(history_of(entry(0, "highlights", chosen)))
+    assert not is_kept(run, dng, "darktable", "--temperature", 4000)
+    assert [step.params.hex() for step in History(Path("still.dng.xmp").read_bytes()).in_effect("highlights")] == [
+        chosen
+    ]
+
+
+@pytest.mark.parametrize("name", ["z6-card.nef", "d850-tungsten.nef"])
+@pytest.mark.parametrize(
+    ("editor", "our_mark", "users"),
+    [
+        ("xmp", "greycard:Balance", "greycard:Old"),
+        ("darktable", "greycard:Gains", "greycard:Old"),
+        ("rawtherapee", "=Custom", "=Tungsten"),
+    ],
+)
+def test_a_written_balance_reads_back_as_its_light(run, data, name, editor, our_mark, users):
+    raw = case(data, name)
+    sidecar = Path(run("correct", raw, "--format", editor, "--patch", "20,20,80,80").stdout.strip())
+    sidecar.write_text(sidecar.read_text().replace(our_mark, users))
+    with open_file(raw, ReadOptions()) as picture:
+        assert angle(users_light(raw, picture), greycard.estimate(raw, patch=(20, 20, 80, 80))) < 0.1
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="Python reads extended attributes only on Linux")
+def test_a_sidecar_keeps_its_owner_and_extended_attributes(run, dng):
+    sidecar = Path("still.dng.pp3")
+    sidecar.write_text("[General]\nRank=4\n")
+    os.setxattr(sidecar, "user.xdg.tags", b"keeper")
+    owner = (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), max(os.getgroups(), default=os.getegid()))
+    os.chown(sidecar, *owner)
+    sidecar.chmod(0o664)
+    assert not is_kept(run, dng, "rawtherapee", "--temperature", 4000)
+    status = sidecar.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (*owner, 0o664)
+    assert os.getxattr(sidecar, "user.xdg.tags") == b"keeper"

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from greycard.colour.angles import recovery_error
 from greycard.core.image import Image
 from greycard.core.light import as_it_came, as_light, describe
 from greycard.errors import InputError
@@ -25,6 +26,8 @@ KINDS = (*SIDECARS, "dng")
 COPIES = "greycard-dng"
 """The folder beside a DNG that takes its copy, when there is no output folder."""
 _XMP_TAG = 700
+_HELD_DEGREES = 1.0
+"""A written balance that reads back further than this from its light is beyond the editor's sliders."""
 
 
 def _is_dng(path: Path) -> bool:
@@ -80,6 +83,12 @@ def _edits_in_dng(data: bytes) -> bytes:
     return edits if b"WhiteBalance" in edits else b""
 
 
+def _as_seen_by(sidecar: Sidecar, picture: PictureFile) -> Image:
+    """With the editor's own matrices. A camera that the user gives stands in only where the file has none."""
+    camera = sidecar.camera(picture.file) if isinstance(picture, RawFile) else None
+    return picture.image.replace(camera=camera) if camera and camera.xyz_to_camera else picture.image
+
+
 def users_light(raw: Path, picture: PictureFile) -> Array | None:
     """The light of a balance that the user set in any editor. Of several, the one that was saved last."""
     if not isinstance(picture, RawFile):
@@ -89,8 +98,8 @@ def users_light(raw: Path, picture: PictureFile) -> Array | None:
         (sidecar, path.read_bytes()) for sidecar, path in sorted(beside_it, key=lambda pair: -pair[1].stat().st_mtime)
     ]
     records += [(Adobe(), _edits_in_dng(picture.file.data))] if picture.file.dng else []
-    chosen = ((sidecar, data) for sidecar, data in records if data and sidecar.holds_users_balance(data, picture.image))
-    lights = (sidecar.light(data, picture.image) for sidecar, data in chosen)
+    seen = ((sidecar, data, _as_seen_by(sidecar, picture)) for sidecar, data in records if data)
+    lights = (sidecar.light(data, image) for sidecar, data, image in seen if sidecar.holds_users_balance(data, image))
     return next((light for light in lights if light is not None), None)
 
 
@@ -100,7 +109,7 @@ def holds_users_balance(kind: str, data: bytes, raw: Path) -> bool:
     if kind not in SIDECARS or not data:
         return False
     with open_file(raw, ReadOptions()) as picture:  # As the editor sees it, whatever options greycard was given.
-        return SIDECARS[kind].holds_users_balance(data, picture.image)
+        return SIDECARS[kind].holds_users_balance(data, _as_seen_by(SIDECARS[kind], picture))
 
 
 class ForEditor(Picture):
@@ -125,4 +134,11 @@ class ForEditor(Picture):
         light = partway(self.image, as_it_came(self.image) if light is None else light, amount)
         if self._kind == "dng":
             return Corrected(dng.with_neutral(self._earlier, as_light(light)))
-        return Corrected(SIDECARS[self._kind].with_balance(self._earlier, describe(light, self.image), self.image))
+        sidecar = SIDECARS[self._kind]
+        image = _as_seen_by(sidecar, self._raw)
+        written = sidecar.with_balance(self._earlier, describe(light, image), image)
+        held = sidecar.light(written, image)
+        if held is None or (degrees := recovery_error(held, light)) < _HELD_DEGREES:
+            return Corrected(written)
+        notice = f"{sidecar.editor} cannot hold this balance ({degrees:.1f} degrees of cast stay); --format tiff can"
+        return Corrected(written, (notice,))

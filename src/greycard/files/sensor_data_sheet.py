@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from greycard.colour.sensors import AVERAGE_SENSOR
 from greycard.colour.spectra import WAVELENGTHS
+from greycard.colour.temperature import D50, D55
 from greycard.core.camera import Camera
 from greycard.errors import InputError
 from greycard.storage.text import parse_number, read_json, read_table, read_text
@@ -13,6 +15,9 @@ from greycard.types import Array
 
 _EQUAL_SUMS = 0.025
 """Rounding to two places can part three sums by this share."""
+_DNG_SCALE_ROUNDING = 3e-4
+_MOST_ODDNESS_RATIO = 4.5
+"""No matrix of Adobe's is this many times further from the average sensor's than its own transpose is."""
 _NUMBER = r"[-+\N{MINUS SIGN}]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
@@ -36,6 +41,7 @@ _FORWARD_MATRIX = (
     "it looks like a matrix from camera RGB to XYZ. greycard needs the other direction, from XYZ to unbalanced "
     "camera RGB (a DNG's ColorMatrix, not its ForwardMatrix)"
 )
+_TRANSPOSED = "it looks transposed. greycard needs a row for each of red, green and blue, and columns for X, Y and Z"
 
 
 def _is_correction_matrix(matrix: Array) -> bool:
@@ -48,11 +54,29 @@ def _is_forward_matrix(matrix: Array) -> bool:
     return bool(matrix[1, 0] > 0 and (matrix[0, 1] > 0 or matrix[1, 2] < 0))
 
 
+def _has_dng_scale(matrix: Array) -> bool:
+    """A DNG's matrix is scaled so that its strongest response to D50 is 1."""
+    return bool(abs((matrix @ D50).max() - 1) < _DNG_SCALE_ROUNDING)
+
+
+def _oddness(matrix: Array) -> float:
+    daylight = (matrix @ D55)[:, None]
+    return float(np.linalg.norm(matrix / daylight - AVERAGE_SENSOR)) if daylight.min() > 0 else np.inf
+
+
+def _is_transposed(matrix: Array) -> bool:
+    """Many matrices are nearly symmetric, so their scale decides unless one way round is far more like a sensor."""
+    ratio = 1 / _MOST_ODDNESS_RATIO if _has_dng_scale(matrix.T) else _MOST_ODDNESS_RATIO
+    return not _has_dng_scale(matrix) and _oddness(matrix) > ratio * _oddness(matrix.T)
+
+
 def matrix_fault(matrix: Array) -> str | None:
     """Why this seems to be one of the other matrices that a camera comes with, if it does."""
     if _is_correction_matrix(matrix):
         return _CORRECTION_MATRIX
-    return _FORWARD_MATRIX if _is_forward_matrix(matrix) else None
+    if _is_forward_matrix(matrix):
+        return _FORWARD_MATRIX
+    return _TRANSPOSED if _is_transposed(matrix) else None
 
 
 def check_matrix(name: Path | str, matrix: Array) -> None:
@@ -71,9 +95,10 @@ def read_matrix(path: Path) -> Camera:
     numbers = np.array([number for line in text.splitlines() for number in _numbers_on(line)])
     if len(numbers) != 9:
         raise InputError(f"{path}: expected the nine numbers of the XYZ-to-camera matrix, found {len(numbers)}")
-    check_matrix(path, numbers.reshape(3, 3))
+    matrix = numbers.reshape(3, 3) / (10_000 if abs(numbers).max() > 1000 else 1)
+    check_matrix(path, matrix)
     try:
-        return Camera(xyz_to_camera=numbers / (10_000 if abs(numbers).max() > 1000 else 1))
+        return Camera(xyz_to_camera=matrix)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -28,11 +28,11 @@ _HALVED_FROM = 3
 _RISE_TO_WHITE = 16
 
 
-def _to_srgb(raw: Raw, light: Array) -> Array | None:
-    """For a raw that is balanced for `light`. None when LibRaw has the matrix, and applies it more quickly."""
-    if raw.has_own_matrix and raw.libraw_has_matrix:
-        return None
+def _to_srgb(raw: Raw, light: Array) -> Array:
+    """For a raw that is balanced for `light`."""
     if raw.camera.xyz_to_camera is None:
+        if raw.makers_matrix is not None:
+            return raw.makers_matrix
         return develop.undoing(AVERAGE_SENSOR) if raw.is_mosaic else np.eye(3)
     if raw.has_own_matrix and raw.dng:
         to_xyz = forward_matrix(raw.dng.calibrations, light, develop.trusted_temperature(raw.camera, light)[0])
@@ -50,11 +50,11 @@ def _preview_levels(raw: Raw, light: Array) -> Array:
 def develop_raw(raw: Raw, light: Array, table: Array, *, deep: bool = False, half_size: bool = False) -> Array:
     """Upright sRGB. `table` is the tone curve, for levels on the scale of the raw's preview."""
     codes = develop.codes_of(tone.looked_up(table, _preview_levels(raw, light)), deep=deep)
-    if not half_size and raw.camera.xyz_to_camera is not None and (mosaic := raw.plain_mosaic()):
-        pixels = develop.develop_mosaic(mosaic, light, develop.camera_to_srgb(raw.camera, light), codes)
-        return raw.upright(false_colour.cleaned(pixels))
     matrix = _to_srgb(raw, light)
-    pixels = develop.toned(raw.demosaic(1 / light, to_srgb=matrix is None, half_size=half_size), matrix, codes)
+    if not half_size and raw.camera.xyz_to_camera is not None and (mosaic := raw.plain_mosaic()):
+        pixels = develop.develop_mosaic(mosaic, light, matrix, codes)
+        return raw.upright(false_colour.cleaned(pixels))
+    pixels = develop.toned(raw.demosaic(1 / light, half_size=half_size), matrix, codes)
     return false_colour.cleaned(pixels) if raw.is_mosaic and not half_size else pixels
 
 
@@ -95,8 +95,7 @@ class RawFile(SensorFile):
         return tone.looked_up(table, tone.LEVELS / self.developed_white)
 
     def to_srgb(self, light: Array) -> Array:
-        matrix = _to_srgb(self.file, light)
-        return super().to_srgb(light) if matrix is None else matrix
+        return _to_srgb(self.file, light)
 
     def developed(self, light: Array, table: Array, amount: Amount) -> "Photo":
         from greycard.files.photo.contents import Photo

@@ -1,4 +1,6 @@
-"""From sensor data to an sRGB picture: balance, colour matrix, exposure and a tone curve."""
+"""From sensor data to an sRGB picture: balance, colour matrix, gamut, exposure and a tone curve."""
+
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from greycard.core.camera import ILLUMINANTS, Camera
 from greycard.core.image import Image
 from greycard.core.light import as_it_came
 from greycard.core.mosaic import Bayer
-from greycard.render import bayer, tone
+from greycard.render import bayer, gamut, tone
 from greycard.types import Array
 
 _MOST_TINT = 30
@@ -51,23 +53,23 @@ def codes_of(table: Array, *, deep: bool) -> Array:
     return np.asarray(np.round(table * np.iinfo(dtype).max).astype(dtype))
 
 
-def toned(linear: Array, matrix: Array | None, codes: Array) -> Array:
+def _coded(linear: Array, to_levels: Array, codes: Array) -> Array:
+    """3 x N sensor values, through a matrix to 16-bit linear sRGB, into its gamut, and through a table of `codes`."""
+    levels = gamut.compressed(to_levels.astype(np.float32) @ linear, _WHITE)
+    return np.asarray(codes.take(levels.astype(np.intp), mode="clip"))
+
+
+def toned(linear: Array, matrix: Array, codes: Array) -> Array:
     """16-bit linear values, through a colour matrix and a table of `codes`."""
     out = np.empty(linear.shape, codes.dtype)
     for rows in strips(out):
-        strip = linear[rows]
-        if matrix is not None:
-            strip = (strip.reshape(-1, 3) @ matrix.T.astype(np.float32)).clip(0, _WHITE).astype(np.uint16)
-        codes.take(strip.reshape(-1), out=out[rows].reshape(-1), mode="clip")
+        coded = _coded(linear[rows].reshape(-1, 3).T.astype(np.float32), matrix, codes)
+        np.stack(tuple(coded), -1, out=out[rows].reshape(-1, 3))
     return out
 
 
 def develop_mosaic(mosaic: Bayer, light: Array, matrix: Array, codes: Array) -> Array:
-    to_levels = (_WHITE * matrix).astype(np.float32)
-
-    def finish(linear: Array) -> Array:
-        return np.asarray(codes.take((to_levels @ linear).astype(np.intp), mode="clip"))
-
+    finish = partial(_coded, to_levels=_WHITE * matrix, codes=codes)
     return bayer.developed(mosaic, light.max() / light, finish, codes.dtype.type)
 
 

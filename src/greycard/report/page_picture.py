@@ -22,7 +22,7 @@ from greycard.core.light import FAINTEST, as_light
 from greycard.pictures.picture_file import PictureFile
 from greycard.pictures.raw_file import RawFile
 from greycard.pictures.sensor_file import SensorFile
-from greycard.render import false_colour, tone_curved, tone_map
+from greycard.render import false_colour, gamut, tone_curved, tone_map
 from greycard.render.correction import Correction
 from greycard.render.sensor_light import camera_with_matrix
 from greycard.types import Array
@@ -105,6 +105,12 @@ def _sensor_profile(picture: SensorFile) -> dict[str, Any]:
     return {
         "sensor": _sensor(camera, guessed=image.colours is None),
         "toSrgb": {"mireds": mireds, "tints": tints, "matrices": np.round(matrices, 4)},
+        "gamut": {
+            "luminance": gamut.LUMINANCE,
+            "deepBlue": gamut.DEEP_BLUE,
+            "paling": gamut.PALING,
+            "spill": gamut.SPILL,
+        },
     }
 
 
@@ -194,7 +200,7 @@ def _is_demosaiced(picture: PictureFile) -> TypeGuard[RawFile]:
 def _values(picture: PictureFile) -> Array:
     """Upright r, g, b with black at 0 and white at 1, at a size from which the small picture can be averaged."""
     if _is_demosaiced(picture):
-        demosaiced = picture.file.demosaic(np.ones(3), to_srgb=False)
+        demosaiced = picture.file.demosaic(np.ones(3))
         return demosaiced * np.float32(picture.developed_white / np.iinfo(np.uint16).max)
     image = picture.preview(_SAMPLED_SIDE)
     return np.nan_to_num(image.scaled(image.rgb), copy=False, posinf=1, neginf=0).clip(0)

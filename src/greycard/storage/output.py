@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from greycard.errors import Error, OutputError
@@ -42,6 +42,20 @@ def _narrowed(mode: int, group: int, inputs: Inputs) -> int:
     return mode
 
 
+def _inherit(draft: Path, earlier: Path) -> None:
+    """Give the draft the extended attributes, the group and the owner of the file that it replaces, where allowed."""
+    status = earlier.stat()
+    if hasattr(os, "listxattr"):
+        with suppress(OSError):  # Some file systems have none.
+            for name in os.listxattr(earlier):
+                with suppress(OSError):
+                    os.setxattr(draft, name, os.getxattr(earlier, name))
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # The group goes first, since only the superuser may give a file away.
+            os.chown(draft, -1, status.st_gid)
+            os.chown(draft, status.st_uid, -1)
+
+
 def _claim(draft: Path, path: Path) -> None:
     """Give the draft a name that nothing has yet, in one step, so that of two writers only one succeeds."""
     try:
@@ -69,7 +83,8 @@ def atomic(path: Path, *, overwrite: bool = False, inputs: Inputs = ()) -> Itera
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         if overwrite and real.exists():
-            draft.chmod(stat.S_IMODE(_narrowed(real.stat().st_mode, fresh.st_gid, inputs)))
+            _inherit(draft, real)
+            draft.chmod(stat.S_IMODE(_narrowed(real.stat().st_mode, draft.stat().st_gid, inputs)))
         if overwrite:
             draft.replace(real)
         else:

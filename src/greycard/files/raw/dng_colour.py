@@ -16,6 +16,7 @@ _TAGS = ((50721, 50723, 50964, 50778, 52533), (50722, 50724, 50965, 50779, 52534
 _KELVIN = {1: 5503, 2: 4150, 3: 2856, 4: 5503, 9: 5503, 10: 6504, 11: 7504, 12: 6400, 13: 5050, 14: 4150, 15: 3525}
 _KELVIN |= {16: 2925, 17: 2856, 18: 4874, 19: 6774, 20: 5503, 21: 6504, 22: 7504, 23: 5003, 24: 3200}
 _WORST_CONDITION = 1e4
+_LIGHT_A = 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,13 @@ def camera_fields(calibrations: list[Calibration]) -> dict[str, Any]:
     for suffix, each in zip(("", "_2"), calibrations, strict=False):
         fields |= {f"illuminant{suffix}": each.kelvin, f"xyz_to_camera{suffix}": each.unit @ each.xyz_to_reference}
     return fields
+
+
+def last_matrix_not_for_tungsten(tags: Directory) -> Array:
+    """ColorMatrix2 if its light is named and is not A, and otherwise ColorMatrix1."""
+    (first, *_), (second, _, _, illuminant, _) = _TAGS[:2]
+    is_second = first not in tags or (second in tags and tags.number(illuminant, _LIGHT_A) != _LIGHT_A)
+    return tags.shaped(second if is_second else first, np.zeros((3, 3)))
 
 
 def forward_matrix(calibrations: list[Calibration], light: Array, kelvin: float) -> Array | None:

@@ -72,12 +72,12 @@ def visible_pattern(raw: Any) -> Array:
     return np.array([[raw.raw_color(sizes.top_margin + y, sizes.left_margin + x) for x in sites] for y in sites])
 
 
-def processed(raw: Any, *, to_srgb: bool = False, **options: Any) -> Array:
+def processed(raw: Any, **options: Any) -> Array:
     """Demosaiced, linear uint16."""
     try:
         pixels: Array = raw.postprocess(
             demosaic_algorithm=_LIBRAW.DemosaicAlgorithm.PPG,  # Under half the time of the default, AHD.
-            output_color=_LIBRAW.ColorSpace.sRGB if to_srgb else _LIBRAW.ColorSpace.raw,
+            output_color=_LIBRAW.ColorSpace.raw,
             output_bps=16,
             gamma=(1, 1),
             no_auto_bright=True,

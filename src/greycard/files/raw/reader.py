@@ -14,7 +14,7 @@ from greycard.core.mosaic import STILL_VIEWS, Bayer, Cells
 from greycard.errors import InputError
 from greycard.files import exif
 from greycard.files.identity import some_rows
-from greycard.files.raw import camera_tags, clues, directories, dng_colour, libraw, opcodes
+from greycard.files.raw import camera_tags, clues, directories, dng_colour, libraw, opcodes, raf
 from greycard.types import Array
 
 if TYPE_CHECKING:
@@ -45,19 +45,19 @@ class Raw:
         self.notices: list[str] = []
         self.tags = camera_tags.stated(data)
         self.dng: Dng | None = None
-        self.least_lift = 1.0
+        self.least_lift = max(2 ** -raf.exposure_bias(data), 1)
         self._stored_balance = np.ones(3)
         given = camera or Camera()
         self._unpack(given)
         self.capture = camera_tags.capture(data, self.tags, self._raw)
 
         self.has_own_matrix = given.xyz_to_camera is None
-        self.camera = self._own_camera() if camera is None else self._adopted(camera)
+        self.camera = self.own_camera() if camera is None else self._adopted(camera)
         self.as_shot = self._as_shot()
         self._read_clues(find_white=given.white_level is None)
         if self.dng and any(self.dng.opcodes[1:]):
             self._apply_opcodes(self.dng)
-        if self.camera.xyz_to_camera is None and self.camera.daylight is None and not self.libraw_has_matrix:
+        if self.camera.xyz_to_camera is None and self.camera.daylight is None and self.makers_matrix is None:
             self.notices.append(_NO_MATRIX)
 
     def _unpack(self, given: Camera) -> None:
@@ -106,7 +106,8 @@ class Raw:
             self.white = float(np.min(given.white_level))
         check_white_above_black(self.white, self.black)
 
-    def _own_camera(self) -> Camera:
+    def own_camera(self) -> Camera:
+        """As the file and LibRaw describe it, whatever camera was given."""
         make, model = (exif.find(self.tags, tag).decode(errors="replace") for tag in (exif.MAKE, exif.MODEL))
         fields = dng_colour.camera_fields(self.dng.calibrations) if self.dng else {}
         try:
@@ -115,7 +116,7 @@ class Raw:
             return Camera(make, model)
 
     def _adopted(self, given: Camera) -> Camera:
-        stated = self._own_camera()
+        stated = self.own_camera()
         base = replace(stated, daylight=given.daylight, doubt=given.doubt, candidates=given.candidates)
         named = given if given.name else stated
         return replace(
@@ -192,9 +193,10 @@ class Raw:
         return self._visible.ndim == 2
 
     @property
-    def libraw_has_matrix(self) -> bool:
-        """Whether LibRaw can take this camera's colours to sRGB, by its own table or by a maker's tag."""
-        return self.dng is None and bool(self._raw.rgb_xyz_matrix.any() or self._raw.color_matrix.any())
+    def makers_matrix(self) -> Array | None:
+        """From balanced values to linear sRGB, which a few makers give in a tag of their own."""
+        matrix: Array = self._raw.color_matrix[:, :3]
+        return matrix if self.dng is None and matrix.any() else None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -265,8 +267,8 @@ class Raw:
             for line in range(part.stop, min(part.stop + _DEMOSAIC_REACH, len(lines))):
                 lines[line] = lines[line - period]
 
-    def demosaic(self, gains: Array, *, to_srgb: bool, half_size: bool = False) -> Array:
-        """Upright linear uint16, balanced and clipped so that highlights stay white, in sRGB's or the sensor's RGB.
+    def demosaic(self, gains: Array, *, half_size: bool = False) -> Array:
+        """Upright linear uint16, balanced and clipped so that highlights stay white, in the sensor's RGB.
 
         `gains` are for the bare sensor. LibRaw itself allows for data that is stored balanced.
         """
@@ -277,7 +279,6 @@ class Raw:
         white_above_black = self.developed_white * (self.white - self.black.max())
         pixels = libraw.processed(
             self._raw,
-            to_srgb=to_srgb,
             half_size=half_size,
             user_wb=[*gains, 0],  # Zero makes the second green follow the first.
             user_sat=max(int(white_above_black), 1),  # LibRaw counts this from black.

@@ -4,10 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate, at_temperature
 from greycard.errors import InputError
+from greycard.files.raw.reader import Raw
 from greycard.files.sidecar import xmp
+from greycard.files.sidecar.adobe_tungsten import with_tungsten_matrix
 from greycard.types import Array
 
 _MODE, _KELVIN, _TINT = (xmp.Field("crs", xmp.CRS, name) for name in ("WhiteBalance", "Temperature", "Tint"))
@@ -25,9 +28,15 @@ def _numbers(*texts: str) -> list[float] | None:
 
 
 class Adobe:
+    editor = "Adobe"
+
     def path_for(self, raw: Path) -> Path:
         spellings = [raw.with_suffix(suffix) for suffix in (".xmp", ".XMP")]
         return next((path for path in spellings if path.exists()), spellings[0])
+
+    def camera(self, raw: Raw) -> Camera:
+        own = raw.own_camera()
+        return own if raw.dng or own.xyz_to_camera is None else with_tungsten_matrix(own)
 
     def holds_users_balance(self, existing: bytes, image: Image | None = None) -> bool:
         found = xmp.read(existing, [_MODE, _KELVIN, _TINT, _LEFT])
@@ -45,8 +54,12 @@ class Adobe:
         return None if numbers is None else np.array(at_temperature(numbers[0], numbers[1], image).illuminant)
 
     def with_balance(self, existing: bytes, light: Estimate, image: Image) -> bytes:
-        if light.temperature is None or light.tint is None:
+        if light.temperature is None and light.colours is None:
             raise InputError("a sidecar needs a temperature, and this camera has no colour matrix that fits its data")
+        if light.temperature is None or light.tint is None:
+            raise InputError(
+                "Adobe cannot hold this balance, since its light has no temperature; use --format darktable"
+            )
         kelvin = round(min(max(light.temperature, _KELVINS[0]), _KELVINS[1]))
         tint = round(min(max(light.tint, _TINTS[0]), _TINTS[1]))
         values = {_MODE: "Custom", _KELVIN: f"{kelvin}", _TINT: f"{tint:+}" if tint else "0", _LEFT: f"{kelvin} {tint}"}

@@ -9,14 +9,16 @@ import numpy as np
 from greycard.colour.adaptation import adaptation
 from greycard.colour.angles import recovery_error
 from greycard.colour.temperature import D50, D65
+from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate, as_light
 from greycard.errors import InputError
+from greycard.files.raw.reader import Raw
 from greycard.files.sidecar import xmp
 from greycard.files.sidecar.darktable_history import History, Step
 from greycard.types import Array
 
-_BALANCE, _CALIBRATION = "temperature", "channelmixerrgb"
+_BALANCE, _CALIBRATION, _HIGHLIGHTS = "temperature", "channelmixerrgb", "highlights"
 _LEFT = xmp.Field("greycard", xmp.GREYCARD, "Gains")
 """The gains as greycard left them, in hexadecimal. darktable keeps fields that it does not know."""
 _GAINS = struct.Struct("<3f")
@@ -24,6 +26,8 @@ _CALIBRATION_LIGHT = struct.Struct("<i8xi3f")
 """The kind of light, the kind of adaptation, x, y and Kelvin."""
 _LIGHT_OFFSET = 120
 _NO_LIGHT, _DAYLIGHT, _BLACK_BODY, _CUSTOM, _AS_SHOT = 0, 2, 6, 7, 10
+_FROM_BALANCE = 11
+"""The kind of light that is whatever the white balance module removes."""
 _CAT16, _NO_ADAPTATION = 1, 4
 _IDLE_CALIBRATION = Step(
     _CALIBRATION,
@@ -34,6 +38,10 @@ _IDLE_CALIBRATION = Step(
     enabled=False,
 )
 """Where the history does not name this module, darktable adds it, and balances the picture a second time."""
+_HIGHLIGHT_METHOD = struct.Struct("<i")
+_IN_LCH, _INPAINT_OPPOSED = 1, 5
+_NEUTRAL_HIGHLIGHTS = Step(_HIGHLIGHTS, version=2, params=struct.pack("<i4f", _IN_LCH, 1, 0, 0, 1))
+"""After the method come three unused numbers and the clipping threshold."""
 _SAME_DEGREES, _SAME_XY, _BLUE_BEND = 0.1, 0.001, 0.04
 _D65_KELVIN = 6504
 
@@ -69,7 +77,7 @@ def _is_as_shot(calibration: Step, image: Image) -> bool:
     """
     kind, _, x, y, _ = _read(_CALIBRATION_LIGHT, calibration, _LIGHT_OFFSET)
     if kind not in (_DAYLIGHT, _BLACK_BODY, _CUSTOM) or image.as_shot is None or image.camera.xyz_to_camera is None:
-        return kind == _AS_SHOT
+        return kind in (_AS_SHOT, _FROM_BALANCE)
     xyz = adaptation(D65, D50) @ np.linalg.solve(image.camera.matrix_at(_D65_KELVIN), image.as_shot)
     expected = xyz[:2] / xyz.sum()
     # darktable's Bradford transform also bends blue, by more the further the light is from D50.
@@ -84,13 +92,35 @@ def _without_light(calibration: Step) -> Step:
     return replace(calibration, params=bytes(params))
 
 
+def _with_neutral_highlights(xml: bytes) -> bytes:
+    """darktable's default method leaves a clipped lamp in the colour of the gains, violet. Any other is the user's."""
+    history = History(xml)
+    if not (steps := history.in_effect(_HIGHLIGHTS)):
+        return history.with_step(_NEUTRAL_HIGHLIGHTS)
+    if not steps[0].enabled or _read(_HIGHLIGHT_METHOD, steps[0], 0) != (_INPAINT_OPPOSED,):
+        return xml
+    params = _HIGHLIGHT_METHOD.pack(_IN_LCH) + steps[0].params[_HIGHLIGHT_METHOD.size :]
+    return history.with_step(replace(steps[0], params=params))
+
+
 class Darktable:
+    editor = "darktable"
+
     def path_for(self, raw: Path) -> Path:
         return raw.with_name(f"{raw.name}.xmp")
 
+    def camera(self, raw: Raw) -> Camera:
+        """Of a DNG it takes the ColorMatrix for daylight, uncalibrated."""
+        own = raw.own_camera()
+        if raw.dng is None or own.xyz_to_camera is None:
+            return own
+        return Camera(own.make, own.model, raw.dng.calibrations[0].xyz_to_reference)
+
     def holds_users_balance(self, existing: bytes, image: Image) -> bool:
-        """darktable writes out its defaults as it does a user's choices, so only their values tell them apart."""
+        """darktable writes out its defaults as it does choices, so after any edit only values tell them apart."""
         history = History(existing or xmp.BLANK)
+        if history.is_untouched:
+            return False
         adapting = [step for step in history.in_effect(_CALIBRATION) if _adapts(step)]
         if not all(_is_as_shot(step, image) for step in adapting):
             return True
@@ -114,7 +144,9 @@ class Darktable:
             return None
         light = 1 / np.array(_gains(balances[0]))
         for step in filter(_adapts, history.in_effect(_CALIBRATION)):
-            _, _, x, y, _ = _read(_CALIBRATION_LIGHT, step, _LIGHT_OFFSET)
+            kind, _, x, y, _ = _read(_CALIBRATION_LIGHT, step, _LIGHT_OFFSET)
+            if kind == _FROM_BALANCE:
+                continue
             if image.camera.xyz_to_camera is None or not (x > 0 and y > 0 and x + y < 1):
                 return None
             to_camera = image.camera.matrix_at(_D65_KELVIN)
@@ -130,4 +162,4 @@ class Darktable:
             xml = history.with_step(_IDLE_CALIBRATION)
         elif _adapts(calibrations[0]):
             xml = history.with_step(_without_light(calibrations[0]))
-        return xmp.with_values(xml, {_LEFT: gains.hex()})
+        return xmp.with_values(_with_neutral_highlights(xml), {_LEFT: gains.hex()})

@@ -16,6 +16,7 @@ _VERSION, _END, _PRESETS_APPLIED, _MODULE_ORDER, _HASH, _HISTORY, _MASKS = (
         "history", "masks_history",
     )
 )  # fmt: skip
+_DEFAULT_HASHES = [xmp.Field("darktable", NAMESPACE, name) for name in ("history_auto_hash", "history_basic_hash")]
 _NUMBER, _OPERATION, _ENABLED, _MODULE_VERSION, _PARAMS, _INSTANCE_NAME, _INSTANCE, _MASK_STEP = (
     xmp.Field("darktable", NAMESPACE, name)
     for name in ("num", "operation", "enabled", "modversion", "params", "multi_name", "multi_priority", "mask_num")
@@ -65,7 +66,7 @@ class History:
 
     def __init__(self, xml: bytes) -> None:
         self._xml = xml
-        self._header = xmp.read(xml, [_VERSION, _END, _HASH])
+        self._header = xmp.read(xml, [_VERSION, _END, _HASH, *_DEFAULT_HASHES])
         self._entries = xmp.read_items(xml, _HISTORY, [*_REQUIRED, _INSTANCE])
         if _integer(self._header.get(_VERSION, _FRESH[_VERSION])) < _OLDEST_VERSION:
             raise InputError("its sidecar is from darktable 2; open the picture in a later darktable first")
@@ -75,6 +76,11 @@ class History:
         end = _integer(self._header.get(_END, str(len(self._entries))))
         self._end = len(self._entries) if end < 0 else min(end, len(self._entries))
         self._in_order = sorted(range(len(self._entries)), key=self._numbers.__getitem__)
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether its hash is still the one that darktable noted when it applied its defaults."""
+        return bool(now := self._header.get(_HASH)) and now in map(self._header.get, _DEFAULT_HASHES)
 
     def _last_entries(self, operation: str) -> dict[int, int]:
         """For each instance of a module, the index of its entry that counts."""

@@ -1,5 +1,6 @@
 """One section of an INI file, read and edited in place, so that every other byte stays as it was."""
 
+import codecs
 import re
 from collections.abc import Mapping
 
@@ -7,6 +8,11 @@ from greycard.errors import InputError
 
 _ENTRY = re.compile(rb"^[ \t]*([^#=\s][^=\r\n]*?)[ \t]*=[ \t]*([^\r\n]*)", re.MULTILINE)
 _HEADING = re.compile(rb"^[ \t]*\[([^\r\n]*)\][^\n]*\n?", re.MULTILINE)
+
+
+def _mended(text: bytes) -> bytes:
+    """Without the byte-order mark or the lone carriage returns that a text editor may leave, which hide headings."""
+    return re.sub(rb"\r(?!\n)", b"\n", text.removeprefix(codecs.BOM_UTF8))
 
 
 def _bodies(text: bytes, section: str) -> list[tuple[int, int]]:
@@ -24,10 +30,12 @@ def _entries(text: bytes, section: str) -> list[re.Match[bytes]]:
 
 
 def read(text: bytes, section: str) -> dict[str, str]:
-    return {entry[1].decode("latin-1"): entry[2].decode("latin-1").strip() for entry in _entries(text, section)}
+    entries = _entries(_mended(text), section)
+    return {entry[1].decode("latin-1"): entry[2].decode("latin-1").strip() for entry in entries}
 
 
 def with_values(text: bytes, section: str, values: Mapping[str, str]) -> bytes:
+    text = _mended(text)
     newline = b"\r\n" if b"\r\n" in text else b"\n"
     for entry in reversed(_entries(text, section)):
         if (value := values.get(entry[1].decode("latin-1"))) is not None:

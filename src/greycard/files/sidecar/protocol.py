@@ -3,16 +3,23 @@
 from pathlib import Path
 from typing import Protocol
 
+from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate
+from greycard.files.raw.reader import Raw
 from greycard.types import Array
 
 
 class Sidecar(Protocol):
-    """`existing` is a sidecar's bytes, or empty when there is none."""
+    """`existing` is a sidecar's bytes, or empty when there is none. `image` has the editor's own `camera`."""
+
+    editor: str
 
     def path_for(self, raw: Path) -> Path:
         """Where the editor looks for this raw's sidecar."""
+
+    def camera(self, raw: Raw) -> Camera:
+        """With the matrices that the editor uses for this raw, on which the meaning of its numbers rests."""
 
     def holds_users_balance(self, existing: bytes, image: Image) -> bool:
         """False when the balance is absent, as shot, automatic, or still as greycard left it."""

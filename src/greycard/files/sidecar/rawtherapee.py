@@ -6,10 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from greycard.colour.spaces import SRGB
+from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate, as_light
 from greycard.errors import InputError
+from greycard.files import exif
+from greycard.files.raw.dng_colour import last_matrix_not_for_tungsten
+from greycard.files.raw.reader import Raw
 from greycard.files.sidecar import ini
+from greycard.files.sidecar.rawtherapee_matrices import MATRICES
 from greycard.types import Array
 
 _SECTION = "White Balance"
@@ -17,6 +22,7 @@ _FRESH = b"[Exposure]\nHistogramMatching=true\n"
 """A raw that has a sidecar gets no default profile, so a new one asks for that profile's tone curve."""
 _UNCHOSEN = ("Camera", "Auto", "autold", "autitcgreen")
 _D65_KELVIN = 6504
+_SOFTWARE = 305
 
 # Kelvin, then green and blue over red in linear sRGB: a black body up to 4000 K and CIE daylight above, as
 # RawTherapee 5.9 sums them. Its 10-degree observer lacks the row for 560 nm, which shifts the later rows.
@@ -91,8 +97,20 @@ def _steps(found: Mapping[str, str]) -> Array | None:
 
 
 class RawTherapee:
+    editor = "RawTherapee"
+
     def path_for(self, raw: Path) -> Path:
         return raw.with_name(f"{raw.name}.pp3")
+
+    def camera(self, raw: Raw) -> Camera:
+        """Of a DNG it takes one ColorMatrix, uncalibrated. For one of Adobe's converter it prefers its own table."""
+        own = raw.own_camera()
+        uses_table = raw.dng is None or exif.find(raw.tags, _SOFTWARE).startswith(b"Adobe DNG Converter")
+        if uses_table and (matrix := MATRICES.get(own.model.upper())):
+            return Camera(own.make, own.model, matrix)
+        if raw.dng is None or own.xyz_to_camera is None:
+            return own
+        return Camera(own.make, own.model, last_matrix_not_for_tungsten(raw.dng.first))
 
     def holds_users_balance(self, existing: bytes, image: Image) -> bool:
         found = ini.read(existing, _SECTION)

@@ -1,5 +1,5 @@
 // A photo's small picture with a light removed. This repeats render/correction.py, tone_curved.py, highlights.py,
-// tone_map.py and develop.py. The numbers come from report/page_picture.py.
+// tone_map.py, gamut.py and develop.py. The numbers come from report/page_picture.py.
 // A `painter` is a function (stored pixels, index, out) that sets `out` to one pixel's sRGB levels, from 0 to 255.
 
 const TABLE_STEPS = 4096;
@@ -28,8 +28,15 @@ function readLinear(out, { profile, storage }, stored, i) {
   applyInto(out, toSensor, levels[stored[i]], levels[stored[i + 1]], levels[stored[i + 2]]);
 }
 
+function compressGamut(rgb, { luminance, deepBlue, paling, spill }, white) {
+  for (let c = 0; c < 3; c++) rgb[c] = Math.max(rgb[c], 0);
+  const lacking = Math.max(deepBlue * rgb[2] - dot(luminance, rgb), 0);
+  const spilt = spill * Math.max(rgb[0] - white, rgb[1] - white, rgb[2] - white, 0);
+  for (let c = 0; c < 3; c++) rgb[c] += spilt + (paling[c] ?? 0) * lacking;
+}
+
 function sensorPainter(photo, light) {
-  const { sensor, toSrgb } = photo.profile;
+  const { sensor, toSrgb, gamut } = photo.profile;
   const { tone, clip, unbounded } = photo.storage;
   const { kelvin, tint } = temperatureOf(light, sensor);
   const matrix = interpolate(tint, toSrgb.tints, interpolate(1e6 / kelvin, toSrgb.mireds, toSrgb.matrices));
@@ -40,6 +47,7 @@ function sensorPainter(photo, light) {
     readLinear(out, photo, stored, i);
     for (let c = 0; c < 3; c++) out[c] = clamp(out[c] * gains[c], 0, clip);
     applyInto(out, matrix, out[0], out[1], out[2]);
+    compressGamut(out, gamut, clip);
     for (let c = 0; c < 3; c++) out[c] = toned(out[c]);
   };
 }
