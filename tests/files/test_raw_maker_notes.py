@@ -32,6 +32,10 @@ def pointer(tag, offset, kind=4):
     return tag, kind, 1, struct.pack("<I", offset)
 
 
+SONY_RATING = pointer(0x2002, 0)
+"""exiftool does not take a note of one entry for Sony's."""
+
+
 def tiff(make, model, inner):
     first = b"II*\0\x08\0\0\0" + directory([text(271, make), text(272, model), pointer(exif.EXIF, 256)], 8)
     return first.ljust(256, b"\0") + directory(inner, 256)
@@ -39,7 +43,7 @@ def tiff(make, model, inner):
 
 def sony(offset, number):
     record = bytes(byte**3 % 249 for byte in (bytes(offset) + bytes.fromhex(number)).ljust(944, b"\0"))
-    return directory([blob(0x9050, record)], NOTE_AT)
+    return directory([SONY_RATING, blob(0x9050, record)], NOTE_AT)
 
 
 def olympus(header):
@@ -50,7 +54,7 @@ def olympus(header):
 EARLY_EQUIPMENT = blob(0x2010, directory([text(0x101, b"BHP123456")], NOTE_AT + 26))
 PENTAX_BODY = (0x215, 4, 5, struct.pack("<5I", 76830, 20070101, 2, 1, 4321987))
 NOTES = [
-    (b"SONY", b"ILCE-9", directory([text(0x2031, b"78563412")], NOTE_AT), "12345678"),
+    (b"SONY", b"ILCE-9", directory([SONY_RATING, text(0x2031, b"78563412")], NOTE_AT), "12345678"),
     (b"SONY", b"ILCE-7M3", sony(0x88, "0a1b2c3d4e00"), "0a1b2c3d4e00"),
     (b"SONY", b"ILCE-1", sony(0x8A, "0a1b2c3d4e5f"), "0a1b2c3d4e5f"),
     (b"SONY", b"ILCE-6000", sony(0x7C, "0a1b2c3d"), "0a1b2c3d"),

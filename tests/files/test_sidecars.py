@@ -240,7 +240,8 @@ def test_rawtherapee_renders_a_card_grey_whatever_matrix_it_takes(run, data, nam
 
 
 def write_named_card(path, light, tags, make="Test", model="Made up", **options):
-    write_stored(path, np.full((200, 300, 3), 6000 * light / max(light)).astype(np.uint16), tags, **options)
+    levels = [(50714, "H", 3, [0] * 3), (50717, "H", 3, [4000] * 3)]
+    write_stored(path, np.full((200, 300, 3), 400 * light / max(light)).astype(np.uint16), tags + levels, **options)
     output_of("exiftool", "-overwrite_original", f"-Make={make}", f"-Model={model}", path)
     return path
 
@@ -280,7 +281,7 @@ def test_a_given_camera_does_not_change_what_an_editors_numbers_mean(run):
 
 
 def test_a_balance_beyond_an_editors_sliders_is_named(run):
-    card = write_card((2.6, 1, 0.62))
+    card = write_card((3, 1, 1.5))
     assert "RawTherapee cannot hold" in run("correct", card, "--format", "rawtherapee", "--patch", "20,20,80,80").stderr
     assert "cannot hold" not in run("correct", card, "--format", "darktable", "--patch", "20,20,80,80").stderr
     assert cast(darktable(card)) < 0.5

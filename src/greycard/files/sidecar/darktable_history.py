@@ -26,7 +26,7 @@ _FRESH = {_VERSION: "5", _PRESETS_APPLIED: "0", _MODULE_ORDER: "2"}
 """Without these darktable leaves out its default rendering, and runs its modules in the order of version 2."""
 _OLDEST_VERSION = 3
 """Earlier steps have no numbers."""
-_MOST_PARAMS_BYTES = 4096
+_MOST_HEX_BYTES, _MOST_PARAMS_BYTES = 100, 4096
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,14 @@ def _decoded(params: str) -> bytes:
         return bytes.fromhex(params)
     except (ValueError, zlib.error):
         raise _damaged() from None
+
+
+def _encoded(params: bytes) -> str:
+    """As darktable does. The two digits are at least how many times larger the inflated bytes are."""
+    if len(params) <= _MOST_HEX_BYTES:
+        return params.hex()
+    deflated = zlib.compress(params)
+    return f"gz{min(len(params) // len(deflated) + 1, 99):02}{base64.b64encode(deflated).decode()}"
 
 
 class History:
@@ -110,7 +118,7 @@ class History:
 
     def with_step(self, step: Step) -> bytes:
         """The sidecar with this step in effect. A module that has an entry keeps its place and its blending."""
-        values = {_ENABLED: str(int(step.enabled)), _MODULE_VERSION: str(step.version), _PARAMS: step.params.hex()}
+        values = {_ENABLED: str(int(step.enabled)), _MODULE_VERSION: str(step.version), _PARAMS: _encoded(step.params)}
         if (index := self._last_entries(step.operation).get(step.instance)) is not None:
             xml = xmp.with_item_values(self._xml, _HISTORY, {index: values})
         else:

@@ -61,8 +61,8 @@ def _light_of(kelvin: Array, green: Array, equaliser: Array) -> Array:
     ones = np.ones(len(kelvin))
     whites = np.stack([ones, np.interp(kelvin, _KELVIN, _GREEN), np.interp(kelvin, _KELVIN, _BLUE)], -1)
     tilt = 1 - (equaliser / _STEPS - 1) / 2
-    xyz = whites @ SRGB.to_xyz.T * np.stack([tilt, ones, 1 / tilt], -1)
-    return np.asarray(xyz @ SRGB.from_xyz.T * np.stack([ones, _STEPS / green, ones], -1))
+    red, _, blue = SRGB.from_xyz @ (SRGB.to_xyz @ whites.T * [tilt, ones, 1 / tilt])  # The equaliser spares green.
+    return np.stack([red, whites[:, 1] * _STEPS / green, blue], -1)
 
 
 def _offsets(reach: int) -> Array:
