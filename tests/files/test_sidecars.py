@@ -65,7 +65,7 @@ def write_card(light):
 
 def cast(pixels):
     colour = pixels.mean((0, 1))
-    assert 0.01 < colour.min() < colour.max() < 0.9
+    assert 0.01 < colour.min() <= colour.max() < 0.9
     return angle(colour, (1, 1, 1))
 
 

@@ -20,6 +20,8 @@ _HEADERS = {
     b"LEICA\0\0\0": (8, False),
 }
 _BARE = (0, False)
+_OVERHANG = 2**16
+"""How far past a note's end its values may lie."""
 _NIKON_HEADER_SIZE = 10
 _DNG_PRIVATE_DATA = 50740
 
@@ -73,7 +75,7 @@ class MakerNote:
         elif note and (start := data.find(note)) > 0:
             skipped, counts_from_note = next((form for head, form in _HEADERS.items() if note.startswith(head)), _BARE)
             base = start if counts_from_note else 0
-            self._block = data[base : start + 2 * len(note)]  # Values may lie past the note's stated end.
+            self._block = data[base : start + len(note) + _OVERHANG]
             self._tags = _directory(self._block, start - base + skipped)
 
     def _is_by(self, *makes: bytes) -> bool:
