@@ -13,8 +13,8 @@ from support import angle
 import greycard
 from greycard.balance.light_sources import Estimated
 from greycard.colour import curves
-from greycard.files.raw import dng as dng_tags
 from greycard.files.raw.reader import Raw
+from greycard.files.sidecar import dng_copy
 from greycard.pictures.raw_file import develop_raw
 from greycard.render.tone import LEVELS
 
@@ -260,7 +260,7 @@ def test_mutated_dngs_raise_only_our_errors(tmp_path, kind):
             Estimated("grey-world").predict(raw.preview(32))
             if trial % 10 == 0:
                 develop_raw(raw, GREY, PLAIN)
-            dng_tags.with_neutral(raw.data, (0.5, 1, 0.5))
+            dng_copy.with_neutral(raw.data, (0.5, 1, 0.5))
 
 
 @pytest.mark.parametrize(

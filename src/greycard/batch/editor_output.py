@@ -6,8 +6,8 @@ from greycard.colour.angles import recovery_error
 from greycard.core.image import Image
 from greycard.core.light import as_it_came, as_light, describe
 from greycard.errors import InputError
-from greycard.files import exif
 from greycard.files.formats import is_raw
+from greycard.files.sidecar import dng_copy
 from greycard.files.sidecar.adobe import Adobe
 from greycard.files.sidecar.darktable import Darktable
 from greycard.files.sidecar.protocol import Sidecar
@@ -25,7 +25,6 @@ SIDECARS: dict[str, Sidecar] = {"xmp": Adobe(), "darktable": Darktable(), "rawth
 KINDS = (*SIDECARS, "dng")
 COPIES = "greycard-dng"
 """The folder beside a DNG that takes its copy, when there is no output folder."""
-_XMP_TAG = 700
 _HELD_DEGREES = 1.0
 """A written balance that reads back further than this from its light is beyond the editor's sliders."""
 
@@ -77,12 +76,6 @@ def earlier_sidecar(kind: str, raw: Path, target: Path) -> bytes:
     return next((path.read_bytes() for path in places if path.exists()), b"")
 
 
-def _edits_in_dng(data: bytes) -> bytes:
-    """Adobe keeps a DNG's edits in the file itself."""
-    edits = exif.find(exif.read(data, {_XMP_TAG}), _XMP_TAG)
-    return edits if b"WhiteBalance" in edits else b""
-
-
 def _as_seen_by(sidecar: Sidecar, picture: PictureFile) -> Image:
     """With the editor's own matrices. A camera that the user gives stands in only where the file has none."""
     camera = sidecar.camera(picture.file) if isinstance(picture, RawFile) else None
@@ -97,7 +90,7 @@ def users_light(raw: Path, picture: PictureFile) -> Array | None:
     records = [
         (sidecar, path.read_bytes()) for sidecar, path in sorted(beside_it, key=lambda pair: -pair[1].stat().st_mtime)
     ]
-    records += [(Adobe(), _edits_in_dng(picture.file.data))] if picture.file.dng else []
+    records += [(Adobe(), dng_copy.edits_in(picture.file.data))] if picture.file.dng else []
     seen = ((sidecar, data, _as_seen_by(sidecar, picture)) for sidecar, data in records if data)
     lights = (sidecar.light(data, image) for sidecar, data, image in seen if sidecar.holds_users_balance(data, image))
     return next((light for light in lights if light is not None), None)
@@ -105,7 +98,7 @@ def users_light(raw: Path, picture: PictureFile) -> Array | None:
 
 def holds_users_balance(kind: str, data: bytes, raw: Path) -> bool:
     if kind == "dng":
-        return Adobe().holds_users_balance(_edits_in_dng(data))
+        return Adobe().holds_users_balance(dng_copy.edits_in(data))
     if kind not in SIDECARS or not data:
         return False
     with open_file(raw, ReadOptions()) as picture:  # As the editor sees it, whatever options greycard was given.
@@ -129,11 +122,9 @@ class ForEditor(Picture):
         return self._raw.preview(longest)
 
     def corrected(self, light: Array | None, amount: Amount) -> Corrected:
-        from greycard.files.raw import dng
-
         light = partway(self.image, as_it_came(self.image) if light is None else light, amount)
         if self._kind == "dng":
-            return Corrected(dng.with_neutral(self._earlier, as_light(light)))
+            return Corrected(dng_copy.with_neutral(self._earlier, as_light(light)))
         sidecar = SIDECARS[self._kind]
         image = _as_seen_by(sidecar, self._raw)
         written = sidecar.with_balance(self._earlier, describe(light, image), image)

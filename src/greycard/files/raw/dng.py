@@ -1,25 +1,21 @@
-"""What LibRaw leaves out of a DNG: its calibration, crop and opcodes, and a way to change the as-shot balance."""
+"""What LibRaw leaves out of a DNG: its calibration, crop, opcodes and as-shot balance."""
 
-import struct
 from dataclasses import dataclass
 
 import numpy as np
 
 from greycard.core.image import check_size
 from greycard.errors import InputError
-from greycard.files import exif
 from greycard.files.raw import dng_colour, opcodes
 from greycard.files.raw.directories import Directory
-from greycard.files.sidecar import xmp
-from greycard.types import RGB, Array
+from greycard.types import Array
 
-_KIND, _WIDTH, _HEIGHT, _XMP = 254, 256, 257, 700
-_AS_SHOT_NEUTRAL, _AS_SHOT_XY = 50728, 50729
+_KIND, _WIDTH, _HEIGHT = 254, 256, 257
+AS_SHOT_NEUTRAL, AS_SHOT_XY = 50728, 50729
 _CROP_ORIGIN, _CROP_SIZE, _ACTIVE_AREA = 50719, 50720, 50829
 _BASELINE_EXPOSURE, _EXPOSURE_OFFSET = 50730, 51109
 _OPCODE_LISTS = (51008, 51009, 51022)
 _MOST_STOPS = 24
-_DENOMINATOR = 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +37,12 @@ class Dng:
     @property
     def white_xyz(self) -> Array | None:
         """The as-shot light, when it is given as a chromaticity."""
-        return dng_colour.xyz_of(*self.first.shaped(_AS_SHOT_XY, np.zeros(2)))
+        return dng_colour.xyz_of(*self.first.shaped(AS_SHOT_XY, np.zeros(2)))
 
     @property
     def neutral(self) -> Array | None:
         """The as-shot light, when it is given in the camera's RGB."""
-        light = self.first.shaped(_AS_SHOT_NEUTRAL, np.zeros(3))
+        light = self.first.shaped(AS_SHOT_NEUTRAL, np.zeros(3))
         return light / light[1] if light.min() > 0 else None
 
     @property
@@ -77,16 +73,3 @@ def read(directories: list[Directory]) -> Dng:
     crop = _box(origin, np.rint(origin) + size, np.array([part.stop - part.start for part in active]))
     steps = [list(opcodes.parse(main.blob(tag))) for tag in _OPCODE_LISTS]
     return Dng(first, main, (height, width), active, crop, dng_colour.read(first), steps)
-
-
-def with_neutral(data: bytes, light: RGB) -> bytes:
-    """A copy of the file whose AsShotNeutral is `light`, and whose own record of edits does not override that.
-
-    The file may have had that tag, or AsShotWhiteXY in its place, or neither.
-    """
-    fractions = b"".join(struct.pack("<II", round(value * _DENOMINATOR), _DENOMINATOR) for value in light)
-    tags: exif.Tags = {_AS_SHOT_NEUTRAL: exif.Value(exif.RATIONAL, 3, fractions)}
-    edits = exif.find(exif.read(data, {_XMP}), _XMP)
-    if (reset := xmp.as_shot(edits)) != edits:
-        tags[_XMP] = exif.Value(exif.BYTE, len(reset), reset)
-    return exif.added_to_tiff(data, tags, without={_AS_SHOT_XY})

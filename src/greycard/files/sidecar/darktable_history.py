@@ -16,7 +16,7 @@ _VERSION, _END, _PRESETS_APPLIED, _MODULE_ORDER, _HASH, _HISTORY, _MASKS = (
         "history", "masks_history",
     )
 )  # fmt: skip
-_DEFAULT_HASHES = [xmp.Field("darktable", NAMESPACE, name) for name in ("history_auto_hash", "history_basic_hash")]
+_DEFAULT_HASH = xmp.Field("darktable", NAMESPACE, "history_auto_hash")
 _NUMBER, _OPERATION, _ENABLED, _MODULE_VERSION, _PARAMS, _INSTANCE_NAME, _INSTANCE, _MASK_STEP = (
     xmp.Field("darktable", NAMESPACE, name)
     for name in ("num", "operation", "enabled", "modversion", "params", "multi_name", "multi_priority", "mask_num")
@@ -74,7 +74,7 @@ class History:
 
     def __init__(self, xml: bytes) -> None:
         self._xml = xml
-        self._header = xmp.read(xml, [_VERSION, _END, _HASH, *_DEFAULT_HASHES])
+        self._header = xmp.read(xml, [_VERSION, _END, _HASH, _DEFAULT_HASH])
         self._entries = xmp.read_items(xml, _HISTORY, [*_REQUIRED, _INSTANCE])
         if _integer(self._header.get(_VERSION, _FRESH[_VERSION])) < _OLDEST_VERSION:
             raise InputError("its sidecar is from darktable 2; open the picture in a later darktable first")
@@ -88,7 +88,7 @@ class History:
     @property
     def is_untouched(self) -> bool:
         """Whether its hash is still the one that darktable noted when it applied its defaults."""
-        return bool(now := self._header.get(_HASH)) and now in map(self._header.get, _DEFAULT_HASHES)
+        return bool(now := self._header.get(_HASH)) and now == self._header.get(_DEFAULT_HASH)
 
     def _last_entries(self, operation: str) -> dict[int, int]:
         """For each instance of a module, the index of its entry that counts."""
