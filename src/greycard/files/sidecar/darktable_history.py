@@ -16,6 +16,7 @@ _VERSION, _END, _PRESETS_APPLIED, _MODULE_ORDER, _HASH, _HISTORY, _MASKS = (
         "history", "masks_history",
     )
 )  # fmt: skip
+_DEFAULT_HASH = xmp.Field("darktable", NAMESPACE, "history_auto_hash")
 _NUMBER, _OPERATION, _ENABLED, _MODULE_VERSION, _PARAMS, _INSTANCE_NAME, _INSTANCE, _MASK_STEP = (
     xmp.Field("darktable", NAMESPACE, name)
     for name in ("num", "operation", "enabled", "modversion", "params", "multi_name", "multi_priority", "mask_num")
@@ -25,7 +26,7 @@ _FRESH = {_VERSION: "5", _PRESETS_APPLIED: "0", _MODULE_ORDER: "2"}
 """Without these darktable leaves out its default rendering, and runs its modules in the order of version 2."""
 _OLDEST_VERSION = 3
 """Earlier steps have no numbers."""
-_MOST_PARAMS_BYTES = 4096
+_MOST_HEX_BYTES, _MOST_PARAMS_BYTES = 100, 4096
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,20 @@ def _decoded(params: str) -> bytes:
         raise _damaged() from None
 
 
+def _encoded(params: bytes) -> str:
+    """As darktable does. The two digits are at least how many times larger the inflated bytes are."""
+    if len(params) <= _MOST_HEX_BYTES:
+        return params.hex()
+    deflated = zlib.compress(params)
+    return f"gz{min(len(params) // len(deflated) + 1, 99):02}{base64.b64encode(deflated).decode()}"
+
+
 class History:
     """Steps from `history_end` on are ones that the user has undone. They stay in the file, and have no effect."""
 
     def __init__(self, xml: bytes) -> None:
         self._xml = xml
-        self._header = xmp.read(xml, [_VERSION, _END, _HASH])
+        self._header = xmp.read(xml, [_VERSION, _END, _HASH, _DEFAULT_HASH])
         self._entries = xmp.read_items(xml, _HISTORY, [*_REQUIRED, _INSTANCE])
         if _integer(self._header.get(_VERSION, _FRESH[_VERSION])) < _OLDEST_VERSION:
             raise InputError("its sidecar is from darktable 2; open the picture in a later darktable first")
@@ -75,6 +84,11 @@ class History:
         end = _integer(self._header.get(_END, str(len(self._entries))))
         self._end = len(self._entries) if end < 0 else min(end, len(self._entries))
         self._in_order = sorted(range(len(self._entries)), key=self._numbers.__getitem__)
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether its hash is still the one that darktable noted when it applied its defaults."""
+        return bool(now := self._header.get(_HASH)) and now == self._header.get(_DEFAULT_HASH)
 
     def _last_entries(self, operation: str) -> dict[int, int]:
         """For each instance of a module, the index of its entry that counts."""
@@ -104,7 +118,7 @@ class History:
 
     def with_step(self, step: Step) -> bytes:
         """The sidecar with this step in effect. A module that has an entry keeps its place and its blending."""
-        values = {_ENABLED: str(int(step.enabled)), _MODULE_VERSION: str(step.version), _PARAMS: step.params.hex()}
+        values = {_ENABLED: str(int(step.enabled)), _MODULE_VERSION: str(step.version), _PARAMS: _encoded(step.params)}
         if (index := self._last_entries(step.operation).get(step.instance)) is not None:
             xml = xmp.with_item_values(self._xml, _HISTORY, {index: values})
         else:
