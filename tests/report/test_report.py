@@ -1,8 +1,5 @@
-import base64
 import csv
-import shlex
 import shutil
-import time
 import warnings
 from pathlib import Path
 
@@ -11,95 +8,16 @@ import onnxruntime
 import pytest
 import pyvips
 from make_synthetic_raw import write_dng
-from selenium import webdriver
 from selenium.webdriver import Keys
-from support import angle, load, output_of, program, records, save
+from support import angle, load, output_of, records, save
 
 import greycard
 from greycard.balance.light_sources import Estimated
 from greycard.pictures.read_options import ReadOptions
 from greycard.report import concerns, review
+from report.browsing import light_of_row, until
 
 NAME = '=<img src=x onerror=alert(1)>, "é" $x^$.png'
-FLAGS = "headless no-sandbox disable-gpu disable-quic no-first-run disable-dev-shm-usage window-size=1200,900"
-OFFLINE = "disable-background-networking disable-component-update disable-sync"
-TWO_FRAMES = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for flag in f"{FLAGS} {OFFLINE}".split():
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
-        yield driver
-
-
-def until(condition):
-    for _ in range(400):
-        if condition():
-            return
-        time.sleep(0.05)
-    pytest.fail("the page did not get there")
-
-
-class Page:
-    """page.html in the current folder, as a user works it."""
-
-    def __init__(self, browser):
-        self.browser = browser
-
-    def __getitem__(self, name):
-        return self.browser.find_element("id", name)
-
-    def open(self):
-        self.browser.get(Path("page.html").absolute().as_uri())
-
-    def tiles(self):
-        return [tile for tile in self.browser.find_elements("class name", "tile") if tile.is_displayed()]
-
-    def states(self):
-        return [tile.text.partition("\n")[2] for tile in self.tiles()]
-
-    def press(self, *keys):
-        webdriver.ActionChains(self.browser).send_keys(*keys).perform()
-
-    def view(self, index):
-        self.browser.execute_script("arguments[0].width = 0", self["picture"])
-        self.tiles()[index].click()
-        until(lambda: self["picture"].get_property("width"))
-
-    def leave(self):
-        self["close"].click()
-        until(lambda: not self["viewer"].is_displayed())
-
-    def type(self, name, value):
-        self[name].send_keys(Keys.CONTROL, "a", Keys.NULL, str(value), Keys.ENTER)
-
-    def preview(self):
-        self.browser.execute_async_script(TWO_FRAMES)
-        url = self.browser.execute_script("return arguments[0].toDataURL()", self["picture"])
-        return pyvips.Image.new_from_buffer(base64.b64decode(url.partition(",")[2]), "").numpy()[..., :3]
-
-    def save(self):
-        """The arguments of the command that the page shows, and the rows of the table that it names."""
-        downloads = {"behavior": "allow", "downloadPath": str(Path.cwd())}
-        self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
-        self["save"].click()
-        _, *arguments = shlex.split(self["command"].get_property("textContent"))
-        until(lambda: Path(arguments[-1]).exists() and Path(arguments[-1]).stat().st_size)
-        self.press(Keys.ESCAPE)
-        with Path(arguments[-1]).open(encoding="utf-8-sig", newline="") as file:
-            return arguments, list(csv.DictReader(file))
-
-
-@pytest.fixture
-def page(browser, run):
-    yield Page(browser)
-    browser.execute_script("localStorage.clear()")
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
 def difference(preview, path):
@@ -108,10 +26,6 @@ def difference(preview, path):
     full = full.icc_transform("srgb", depth=8) if full.get_typeof("icc-profile-data") else full.colourspace("srgb")
     small = full.resize(preview.shape[1] / full.width, vscale=preview.shape[0] / full.height)
     return np.abs(small.numpy()[..., :3].astype(int) - preview).mean()
-
-
-def light_of_row(row):
-    return [float(row[channel]) for channel in "rgb"]
 
 
 def differences_after_dialling(page, run, kelvin, tint):
@@ -219,7 +133,7 @@ def test_choices_outlive_the_tab_and_come_back_from_a_table(run, page, browser, 
     browser.refresh()
     assert (page["name"].text, page["verdict"].text) == ("wall.dng", "✓ You set this light.")
     browser.back()
-    until(lambda: page.states()[1:] == ["✓ Changed"] and not page["viewer"].is_displayed())
+    until(lambda: page.states()[1:] == ["✓ Set by you"] and not page["viewer"].is_displayed())
 
     first_tab = browser.current_window_handle
     browser.switch_to.new_window("tab")
@@ -235,10 +149,10 @@ def test_choices_outlive_the_tab_and_come_back_from_a_table(run, page, browser, 
 
     browser.execute_script("localStorage.clear()")
     page.open()
-    assert "✓ Changed" not in page.states()
+    assert "✓ Set by you" not in page.states()
     Path(arguments[-1]).rename("kept.csv")
-    page["table-file"].send_keys(str(Path("kept.csv").absolute()))
-    until(lambda: "2 of 2" in page["loaded"].text)
+    page.load("kept.csv")
+    assert "2 of 2" in page["loaded"].text
     assert page.save()[1] == rows
 
 
@@ -251,7 +165,7 @@ def test_the_keys_go_through_what_needs_a_look_which_is_no_monochrome(run, page,
     page.open()
     assert page.states()[:2] == ["Black and white"] * 2
     assert "2 need a look" in page["summary"].text
-    page["filter"].find_element("css selector", "[value=waiting]").click()
+    page.filter("waiting")
     assert len(page.tiles()) == 2
     page["shoot"].click()
     page.press("n", "a")
@@ -298,6 +212,21 @@ def test_a_thousand_photos_have_one_picture_each_and_only_those_in_sight_are_dra
 )
 def test_what_needs_a_look(details, came, expected):
     assert concerns.concerns_about(greycard.Estimate((1, 1, 1), "srgb", **details), came) == expected
+
+
+@pytest.mark.parametrize(
+    ("red", "space", "size"),
+    [
+        (1.001, "srgb", None),
+        (1.05, "srgb", "slight"),
+        (1.4, "srgb", "medium"),
+        (1.4, "camera:One", "large"),
+        (2, "srgb", "large"),
+    ],
+)
+def test_the_size_of_a_change(red, space, size):
+    light = greycard.Estimate((red, 1, 1), space, left_alone=True)
+    assert concerns.size_of_change(light, (1, 1, 1)) == size
 
 
 @pytest.mark.parametrize("method", ["auto", "grey-world"])

@@ -29,6 +29,7 @@ class Inputs:
     files: list[Found] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    passed_over: list[Path] = field(default_factory=list)
 
 
 class _Walk:
@@ -54,10 +55,12 @@ class _Walk:
         suffix = path.suffix.lower()
         if not is_picture(path):
             if not path.name.startswith("."):
+                self._inputs.passed_over.append(path)
                 self.clips.update({suffix} & CLIP_SUFFIXES)
                 self.other_pictures.update({suffix} & UNREAD_SUFFIXES)
             return False
         if any(Record.of(folder, path).path.exists() for folder in output_folders):
+            self._inputs.passed_over.append(path)
             self.own_outputs += 1
             return False
         return True

@@ -15,14 +15,13 @@ if TYPE_CHECKING:
     from greycard.pictures.read_options import ReadOptions
 
 
-def _reading_options() -> list[str]:
-    """Those that were given, as arguments for another command in any folder."""
-    given, arguments = click.get_current_context().params, []
+def _reading_options() -> list[str | Path]:
+    """Those that were given, as arguments for another command."""
+    given, arguments = click.get_current_context().params, list[str | Path]()
     for name in ("camera", "encoding", "black_level", "white_level", "mask"):
         if (value := given[name]) is not None:
-            value = value.absolute() if isinstance(value, Path) else value
-            parts = value if isinstance(value, tuple) else [value]
-            arguments += [f"--{name.replace('_', '-')}", ",".join(map(str, parts))]
+            text = ",".join(map(str, value if isinstance(value, tuple) else [value]))
+            arguments += [f"--{name.replace('_', '-')}", value if isinstance(value, Path) else text]
     return arguments
 
 
@@ -39,7 +38,8 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
 
     light_source = options.light_source(given)
     failures: list[str] = []
-    inputs = stills.find(paths, failures)
+    passed_over: list[Path] = []
+    inputs = stills.find(paths, failures, passed_over=passed_over)
     files = [found.path for found in inputs]
     options.check_outputs(output, overwrite=given["overwrite"], inputs=files)
     cards = []
@@ -65,7 +65,7 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
         notices.about(card.name, card.examined.finding.notices)
     notices.finish()
     if cards:
-        page = review.page(cards, failures, paths, _reading_options(), output.parent)
+        page = review.page(cards, failures, paths, _reading_options(), output.parent, passed_over)
         write_bytes(output, page, overwrite=given["overwrite"], inputs=files)
         print(output)
     stills.finish(failures)

@@ -52,7 +52,9 @@ class Notices:
             say(f"{counted(count, 'photo')} may have a cast that is mostly left ({names}); see greycard report")
 
 
-def find(paths: Sequence[Path], failures: list[str], output: Path | None = None) -> list["Found"]:
+def find(
+    paths: Sequence[Path], failures: list[str], output: Path | None = None, passed_over: list[Path] | None = None
+) -> list["Found"]:
     from greycard.batch.planning import find_inputs
 
     with options.wrong_call():
@@ -60,4 +62,6 @@ def find(paths: Sequence[Path], failures: list[str], output: Path | None = None)
     for notice in inputs.notices:
         say(notice)
     fail(failures, *inputs.problems)
+    if passed_over is not None:
+        passed_over += inputs.passed_over
     return inputs.files

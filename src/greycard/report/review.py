@@ -3,8 +3,7 @@
 import json
 import os
 import re
-import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from greycard.balance.light_sources import LightSource
+from greycard.balance.notices import IN_DOUBT
 from greycard.batch.examining import Examined
 from greycard.core.light import as_it_came, as_light
 from greycard.files import estimates_table as estimates
@@ -20,10 +20,11 @@ from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
 from greycard.report import concerns
 from greycard.report.page_picture import CONSTANTS, PagePicture, page_picture, side_for
+from greycard.report.private_paths import from_page, shortener
 from greycard.types import RGB
 
 _PARTS = Path(__file__).with_name("page")
-_SCRIPTS = ("colour", "render", "choices", "table", "overview", "viewer")
+_SCRIPTS = ("colour", "render", "copies", "choices", "table", "overview", "viewer", "dials", "input")
 """They become one module, so each can use the names of those before it."""
 _LONGEST_TABLE_STEM = 50
 
@@ -50,8 +51,8 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), default=lambda numbers: numbers.tolist())
 
 
-def _photo(card: Card, profile: int) -> dict[str, Any]:
-    light, picture = card.examined.finding.estimate, card.picture
+def _photo(card: Card, profile: int, shorten: Callable[[str], str]) -> dict[str, Any]:
+    name, light, picture = shorten(card.name), card.examined.finding.estimate, card.picture
     remark = concerns.remark_on(light, monochrome=picture.monochrome)
     estimate, came = np.round([light.illuminant, card.as_it_came], 6)
     alternatives = [
@@ -59,16 +60,16 @@ def _photo(card: Card, profile: int) -> dict[str, Any]:
         for other in light.alternatives
     ]
     return {
-        "name": card.name,
-        "key": f"{card.examined.picture}:{light.space}:{Path(card.name).name}",
-        "row": dict(zip(estimates.COLUMNS, estimates.cells(card.name, light, card.examined.picture), strict=True)),
+        "name": name,
+        "row": dict(zip(estimates.COLUMNS, estimates.cells(name, light, card.examined.picture), strict=True)),
         "scene": light.scene,
         "estimate": estimate,
         "asItCame": came,
         "options": [{"label": "Estimate", "light": estimate}, *alternatives, {"label": "As it came", "light": came}],
         "concerns": [] if remark else concerns.concerns_about(light, card.as_it_came),
         "remark": remark,
-        "notices": light.notices,
+        "change": concerns.size_of_change(light, card.as_it_came),
+        "notices": [shorten(notice) for notice in light.notices if notice != IN_DOUBT],
         "monochrome": picture.monochrome,
         "isGreyFile": card.is_grey_file,
         "picture": picture.url,
@@ -86,23 +87,35 @@ def _shoot_name(paths: Sequence[Path]) -> str:
 
 
 def page(
-    cards: Sequence[Card], failures: Sequence[str], paths: Sequence[Path], reading_options: Sequence[str], folder: Path
+    cards: Sequence[Card],
+    failures: Sequence[str],
+    paths: Sequence[Path],
+    reading_options: Sequence[str | Path],
+    folder: Path,
+    passed_over: Sequence[Path] = (),
 ) -> bytes:
-    """The page for the shoot at `paths`. The command that it shows writes below `folder`, and runs from anywhere.
+    """The page for the shoot at `paths`. It is to be kept in `folder`, below which the command that it shows writes.
 
     Users' text reaches the page only as JSON with `<` escaped, which the script sets as text.
     """
     name = _shoot_name(paths)
     stem = re.sub(r"\W+", "-", name)[:_LONGEST_TABLE_STEM].strip("-") or "shoot"
-    inputs, output = [str(path.absolute()) for path in paths], str(folder.absolute() / f"{stem}-corrected")
+    shorten = shortener([*paths, *(option for option in reading_options if isinstance(option, Path))])
+    command = [
+        {"name": word.resolve().name, "fromPage": from_page(word, folder)} if isinstance(word, Path) else word
+        for word in ("greycard", "correct", *paths, "-o", folder / f"{stem}-corrected", *reading_options)
+    ]
     profiles: dict[str, int] = {}
-    photos = [_photo(each, profiles.setdefault(_as_json(each.picture.profile), len(profiles))) for each in cards]
+    photos = [
+        _photo(each, profiles.setdefault(_as_json(each.picture.profile), len(profiles)), shorten) for each in cards
+    ]
     data = {
         "name": name,
         "table": f"{stem}-lights",
-        "command": shlex.join(["greycard", "correct", *inputs, "-o", output, *reading_options]),
+        "command": command,
         "columns": estimates.COLUMNS,
-        "failures": failures,
+        "failures": [shorten(failure) for failure in failures],
+        "passedOver": [f"{shorten(str(path))}: {concerns.why_passed_over(path)}" for path in passed_over],
         "wording": concerns.WORDING,
         "constants": CONSTANTS,
         "profiles": [json.loads(profile) for profile in profiles],

@@ -5,6 +5,11 @@ const shoot = JSON.parse(document.getElementById("data").textContent);
 const { locus, tintPerUv, coolest, warmest, faintest } = shoot.constants;
 const FIRST_GUESS_KELVIN = 5000;
 const ITERATIONS = 6;
+const MOST_TINT = 150;
+// How far a light may be from the one that its temperature and tint give, as a share of each channel.
+const SCALE_TOLERANCE = 0.005;
+// The usual lights, from which a nudge takes its direction.
+const NUDGE_KELVINS = [3000, 10000];
 
 const clamp = (value, low = 0, high = 1) => Math.min(Math.max(value, low), high);
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -70,10 +75,24 @@ const matrixAt = (sensor, kelvin) => interpolate(1e6 / kelvin, sensor.mireds, se
 function temperatureOf(light, sensor) {
   let xyz = apply(inverse(matrixAt(sensor, FIRST_GUESS_KELVIN)), light);
   for (let i = 0; i < ITERATIONS; i++) xyz = apply(inverse(matrixAt(sensor, toTemperature(xyz).kelvin)), light);
-  return { ...toTemperature(xyz), real: xyz[1] > 0 && dot(xyz, [1, 15, 3]) > 0 };
+  return { ...toTemperature(xyz), xyz, real: xyz[1] > 0 && dot(xyz, [1, 15, 3]) > 0 };
 }
 
-function lightAt(kelvin, tint, sensor) {
-  const xyz = fromTemperature(clamp(kelvin, warmest, coolest), tint);
-  return asLight(apply(matrixAt(sensor, toTemperature(xyz).kelvin), xyz));
+const lightOfXyz = (xyz, sensor) => asLight(apply(matrixAt(sensor, toTemperature(xyz).kelvin), xyz));
+const lightAt = (kelvin, tint, sensor) => lightOfXyz(fromTemperature(clamp(kelvin, warmest, coolest), tint), sensor);
+
+/** Whether a temperature and a tint can describe `light`. That of a strong cast is often past their ends. */
+function isOnScale(light, sensor) {
+  const { kelvin, tint } = temperatureOf(light, sensor);
+  const described = lightAt(kelvin, clamp(tint, -MOST_TINT, MOST_TINT), sensor);
+  return described.every((value, c) => Math.abs(value / light[c] - 1) < SCALE_TOLERANCE);
+}
+
+/** The light that makes the picture `warmer` by so many mireds, and more `magenta` by so much tint.
+ * Each step multiplies `light` by what that step does to the nearest usual light, so it works off the scale too. */
+function nudged(light, warmer, magenta, sensor) {
+  const kelvin = clamp(temperatureOf(light, sensor).kelvin, ...NUDGE_KELVINS);
+  const usual = lightAt(kelvin, 0, sensor);
+  const [bluer, greener] = [lightAt(1e6 / (1e6 / kelvin - 1), 0, sensor), lightAt(kelvin, 1, sensor)];
+  return asLight(light.map((value, c) => value * (bluer[c] / usual[c]) ** warmer * (greener[c] / usual[c]) ** magenta));
 }

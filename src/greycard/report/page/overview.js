@@ -1,7 +1,16 @@
 // The shoot by scene. A thumbnail is drawn only when it comes near the screen.
 
 const THUMBNAIL_SIDE = 224;
-const FILTERS = { all: () => true, waiting: isWaiting, unreviewed: (photo) => !photo.choice, changed: isChanged };
+const CHANGE_MARKS = { large: "Large change", medium: "Medium change", slight: "Slight change" };
+const FILTERS = {
+  all: () => true,
+  waiting: isWaiting,
+  unreviewed: (photo) => !photo.choice,
+  changed: isChanged,
+  corrected: (photo) => photo.change !== null,
+  medium: (photo) => photo.change === "medium" || photo.change === "large",
+  large: (photo) => photo.change === "large",
+};
 
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
@@ -9,7 +18,6 @@ const make = (tag, properties, ...children) => {
   return element;
 };
 const passesFilter = (photo) => FILTERS[byId("filter").value](photo);
-const baseName = (photo) => photo.name.split(/[\\/]/).at(-1);
 
 function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
@@ -47,14 +55,27 @@ const nearScreen = new IntersectionObserver(
   { rootMargin: "300px" },
 );
 
+function listFiles(details, lines, what) {
+  details.hidden = !lines.length;
+  details.append(make("summary", {}, `${counted(lines.length, "file")} ${what}`), make("ul", {}, ...lines.map((line) => make("li", {}, line))));
+}
+
+function whatGreycardChanged() {
+  const bySize = Map.groupBy(photos, (photo) => photo.change);
+  const sizes = Object.keys(CHANGE_MARKS).filter((size) => bySize.has(size));
+  const counts = sizes.map((size) => counted(bySize.get(size).length, `${size} change`));
+  return `greycard made ${new Intl.ListFormat("en-GB").format(counts) || "no changes"}.`;
+}
+
 function buildOverview() {
   document.title = `${shoot.name}: greycard review`;
   byId("shoot").textContent = shoot.name;
-  byId("unreadable").hidden = !shoot.failures.length;
-  byId("unreadable").firstChild.textContent = `${counted(shoot.failures.length, "file")} could not be read`;
-  byId("failures").append(...shoot.failures.map((failure) => make("li", {}, failure)));
+  byId("changes").textContent = whatGreycardChanged();
+  listFiles(byId("failures"), shoot.failures, "could not be read");
+  listFiles(byId("passed-over"), shoot.passedOver, "passed over");
   for (const [index, photo] of inOrder.entries()) {
-    const parts = [make("canvas", { width: 3, height: 2, ariaHidden: true }), make("span", {}, baseName(photo)), make("span")];
+    const mark = make("small", { className: photo.change, hidden: !photo.change }, CHANGE_MARKS[photo.change] ?? "");
+    const parts = [make("canvas", { width: 3, height: 2, ariaHidden: true }), mark, make("span", {}, baseName(photo)), make("span")];
     photo.index = index;
     photo.tile = make("button", { className: "tile", title: photo.name, onclick: () => view(photo) }, ...parts);
     photoOfTile.set(photo.tile, photo);
@@ -71,7 +92,7 @@ function buildOverview() {
 }
 
 function stateOf(photo) {
-  if (photo.choice) return isChanged(photo) ? "✓ Changed" : "✓ Accepted";
+  if (photo.choice) return isChanged(photo) ? "✓ Set by you" : "✓ Accepted";
   return photo.concerns[0] ?? photo.remark ?? "";
 }
 
@@ -106,5 +127,11 @@ function updateOverview() {
 }
 
 byId("filter").onchange = updateOverview;
-byId("undo-overview").onclick = undo;
+byId("undo-overview").onclick = () => {
+  const { undone, words } = undo();
+  if (!undone.every(passesFilter)) byId("filter").value = "all";
+  updateOverview();
+  byId("loaded").textContent = words;
+  undone[0].tile.focus();
+};
 listeners.push(() => byId("viewer").open || updateOverview());

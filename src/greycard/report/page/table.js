@@ -1,5 +1,9 @@
 // The table that `correct --from` reads: saving it, and loading it again. See files/table/estimates.py.
 
+// The page's own column, which `correct` ignores. It says "yes" for each light that the user set or accepted.
+const ACCEPTED = "accepted";
+const UNKNOWN_FOLDER = "/path/to";
+
 function rowOf(photo) {
   if (!isChanged(photo)) return photo.row;
   const [r, g, b] = photo.choice.map((value) => value.toFixed(6));
@@ -12,17 +16,36 @@ function csvLine(cells) {
   return cells.map((cell) => (/[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell)).join(",") + "\n";
 }
 
+const shellWord = (word) => (/^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+const isOutOfReach = (path) => path.fromPage === null || location.protocol !== "file:";
+
+/** The page holds no absolute path, but its own address gives one. See report/private_paths.py. */
+function absolutePath(path) {
+  if (isOutOfReach(path)) return `${UNKNOWN_FOLDER}/${path.name}`;
+  const { host, pathname } = new URL(path.fromPage.toWellFormed().split("/").map(encodeURIComponent).join("/"), location);
+  return (host && `//${host}`) + decodeURIComponent(pathname).replace(/^\/(?=[a-z]:\/)/i, ""); // Windows has /C:/...
+}
+
+function showCommand(table) {
+  const words = [...shoot.command, "--from", table].map((word) => (typeof word === "string" ? word : absolutePath(word)));
+  byId("command").textContent = words.map(shellWord).join(" ");
+  byId("fill-in").hidden = !words.some((word) => word.startsWith(`${UNKNOWN_FOLDER}/`));
+}
+
 /** Later tables are numbered. A browser would rename them itself, and the command would then name the first. */
 function saveTable() {
   const key = `greycard-saves:${shoot.table}`;
   const number = (shoot.saves = Math.max(recall(key) ?? 0, shoot.saves ?? 0) + 1);
   keep(key, number);
   const name = `${shoot.table}${number > 1 ? `-${number}` : ""}.csv`;
-  const rows = photos.map(rowOf).map((row) => shoot.columns.map((column) => row[column]));
-  const file = new Blob(["\ufeff", ...[shoot.columns, ...rows].map(csvLine)], { type: "text/csv" });
+  const rows = photos.map((photo) => {
+    const row = rowOf(photo);
+    return [...shoot.columns.map((column) => row[column]), photo.choice ? "yes" : ""];
+  });
+  const file = new Blob(["\ufeff", ...[[...shoot.columns, ACCEPTED], ...rows].map(csvLine)], { type: "text/csv" });
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name }).click();
   byId("saved-name").textContent = `Saved ${name}`;
-  byId("command").textContent = `${shoot.command} --from ${name}`;
+  showCommand(name);
   byId("copy").textContent = "Copy command";
   byId("saved").showModal();
 }
@@ -56,23 +79,28 @@ function lightOfRow(row, photo) {
   return agrees || isFirstDial || !dialled ? light : dialled;
 }
 
-/** A row with a `picture` is about that picture, whatever it is now called. The name tells copies apart. */
-function rowAbout(photo, byPicture) {
-  const copies = byPicture.get(photo.row.picture) ?? [];
-  const named = (row) => row.file === photo.row.file;
-  return copies.find(named) ?? copies[0] ?? byPicture.get("")?.find(named);
+/** What the user has chosen once `row` has given `photo` this `light`. */
+function choiceFrom(row, light, photo) {
+  if (!sameLight(light, photo.estimate)) return light;
+  const wasAccepted = photo.choice && !isChanged(photo);
+  return row[ACCEPTED]?.trim().toLowerCase() === "yes" || wasAccepted ? photo.estimate : null;
 }
 
+/** A row with a `picture` is about that picture, and any other is about the file that it names. */
 async function loadTable(file) {
-  const rows = parseTable(await file.text());
-  const byPicture = Map.groupBy(rows, (row) => row.picture?.toLowerCase() ?? "");
+  const byPicture = Map.groupBy(parseTable(await file.text()), (row) => row.picture?.toLowerCase() ?? "");
+  const byName = new Map(byPicture.get("")?.map((row) => [row.file, row]));
   const pairs = [];
-  for (const photo of photos) {
-    const row = rowAbout(photo, byPicture);
-    const light = row && lightOfRow(row, photo);
-    if (isLight(light)) pairs.push([photo, sameLight(light, photo.estimate) ? photo.choice && photo.estimate : light]);
+  for (const [picture, copies] of copiesByPicture) {
+    const rows = byPicture.get(picture) ?? [];
+    const byCopy = paired(copies, rows, (row) => row.file ?? "");
+    for (const photo of copies) {
+      const row = byCopy.get(photo) ?? byName.get(photo.row.file) ?? rows[0];
+      const light = row && lightOfRow(row, photo);
+      if (isLight(light)) pairs.push([photo, choiceFrom(row, light, photo)]);
+    }
   }
-  if (pairs.length) choose(pairs);
+  choose(pairs);
   byId("loaded").textContent = pairs.length
     ? `${file.name} gave the light for ${pairs.length} of ${counted(photos.length, "photo")}.`
     : `${file.name} has no lights for these photos, so nothing has changed.`;
