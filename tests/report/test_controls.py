@@ -11,6 +11,7 @@ from support import angle, load, save
 from report.browsing import light_of_row
 
 SET, ACCEPTED = "✓ Set by you", "✓ Accepted"
+STEPS, MOST_LEVELS_A_STEP = 8, 3
 
 
 def warmth_and_magenta(page):
@@ -22,10 +23,10 @@ def assert_sliders_go_their_way(page):
     start = warmth_and_magenta(page)
     for axis, slider in enumerate(("mired", "tint")):
         for sign, key, back in ((1, Keys.RIGHT, Keys.LEFT), (-1, Keys.LEFT, Keys.RIGHT)):
-            page[slider].send_keys(key * 4)
+            page[slider].send_keys(key * STEPS)
             moved = warmth_and_magenta(page) - start
-            assert 0 < sign * moved[axis] <= np.abs(moved).max() < 12, (slider, sign, moved)
-            page[slider].send_keys(back * 4)
+            assert 0 < sign * moved[axis] <= np.abs(moved).max() < STEPS * MOST_LEVELS_A_STEP, (slider, sign, moved)
+            page[slider].send_keys(back * STEPS)
             assert np.array_equal(warmth_and_magenta(page), start)
 
 

@@ -21,7 +21,7 @@ def test_the_page_does_not_say_where_the_shoot_is(run, photo, tmp_path, monkeypa
     paths = [given(Path(name)) for name in ("shoot", "shoot/missing.jpg")]
     run("report", *paths, "--mask", given(Path("mask.png")), "-o", tmp_path / output, status=1)
     text = (tmp_path / output).read_text()
-    assert all(name in text for name in ("shoot/a.png", "shoot/broken.jpg", "shoot/clip.mp4", "shoot/missing.jpg"))
+    assert all(name in text for name in ("shoot/a.png", "shoot/broken.jpg", "shoot/clip.mp4", "missing.jpg"))
     assert "secret-client" not in text
     assert tmp_path.name not in text
 

@@ -25,10 +25,10 @@ def shortener(paths: Sequence[Path]) -> Callable[[str], str]:
     return lambda text: pattern.sub(lambda found: names[found[0]], text)
 
 
-def from_page(path: Path, page_folder: Path) -> str | None:
-    """The way from the page to `path`, unless it leads up and then down through folders that the page does not name."""
+def from_page(path: Path, page_folder: Path, shoot_name: str) -> str | None:
+    """The way from the page to `path`, unless that leads up, and then down through a folder other than the shoot's."""
     path, page_folder = path.parent.resolve() / path.name, page_folder.resolve()
-    folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112 - never raises
-    if path.is_relative_to(page_folder) or page_folder.is_relative_to(folder.parent):
+    above = path.parent.parent if path.parent.name == shoot_name else path.parent
+    if path.is_relative_to(page_folder) or page_folder.is_relative_to(above):
         return Path(os.path.relpath(path, page_folder)).as_posix()
     return None

@@ -102,7 +102,7 @@ def page(
     stem = re.sub(r"\W+", "-", name)[:_LONGEST_TABLE_STEM].strip("-") or "shoot"
     shorten = shortener([*paths, *(option for option in reading_options if isinstance(option, Path))])
     command = [
-        {"name": word.resolve().name, "fromPage": from_page(word, folder)} if isinstance(word, Path) else word
+        {"name": word.resolve().name, "fromPage": from_page(word, folder, name)} if isinstance(word, Path) else word
         for word in ("greycard", "correct", *paths, "-o", folder / f"{stem}-corrected", *reading_options)
     ]
     profiles: dict[str, int] = {}

@@ -25,7 +25,7 @@ document.onkeydown = (event) => {
 /** The first click often brings another photo under the pointer, and the second must not act on that. */
 function dropSecondClick(event) {
   if (!event.detail) return; // It came from a key.
-  const isNear = lastTap && Math.hypot(event.x - lastTap.x, event.y - lastTap.y) < DOUBLE_TAP_PIXELS;
+  const isNear = navigator.maxTouchPoints > 0 && lastTap && Math.hypot(event.x - lastTap.x, event.y - lastTap.y) < DOUBLE_TAP_PIXELS;
   const isSecond = event.detail > 1 || (isNear && event.timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS);
   const repeated = event.target.closest(REPEATABLE);
   if (isSecond && !repeated?.contains(lastTap?.target)) event.stopPropagation();
