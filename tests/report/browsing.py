@@ -40,6 +40,11 @@ class Page:
     def open(self, path="page.html", address=""):
         self.browser.get("about:blank")
         self.browser.get(Path(path).absolute().as_uri() + address)
+        self.browser.execute_async_script(TWO_FRAMES)
+
+    def reload(self):
+        self.browser.refresh()
+        self.browser.execute_async_script(TWO_FRAMES)
 
     def tiles(self):
         return [tile for tile in self.browser.find_elements("class name", "tile") if tile.is_displayed()]

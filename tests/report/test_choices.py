@@ -70,6 +70,18 @@ def test_a_choice_that_an_earlier_page_stored_is_kept(page, browser, three, name
     assert chosen(page) == {"shoot/b.png": "4000"}
 
 
+def test_storage_is_not_read_before_the_first_frame(page, browser, three):
+    """Chromium would sometimes hide the choices, and lose the new ones."""
+    spy = """let drawn = false;
+        requestAnimationFrame(() => (drawn = true));
+        const { get } = Object.getOwnPropertyDescriptor(window, "localStorage");
+        Object.defineProperty(window, "localStorage", { get: () => ((window.late ??= drawn), get.call(window)) });"""
+    added = browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": spy})
+    page.open()
+    browser.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", added)
+    assert browser.execute_script("return window.late") is True
+
+
 def test_a_table_brings_back_what_was_accepted(run, page, browser, three):
     page.open()
     page.view(0)

@@ -34,7 +34,7 @@ def test_a_review_in_firefox_outlives_the_browser_and_a_new_page(run, three):
         shown = page.preview()
         page.press(Keys.RIGHT)
         page.double_click(page["accept"])
-        page.browser.refresh()
+        page.reload()
         assert page["name"].text == "c.png"
         page.leave()
         states = page.states()

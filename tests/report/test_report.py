@@ -130,7 +130,7 @@ def test_choices_outlive_the_tab_and_come_back_from_a_table(run, page, browser, 
     page.open()
     page.view(1)
     page.press("2")
-    browser.refresh()
+    page.reload()
     assert (page["name"].text, page["verdict"].text) == ("wall.dng", "✓ You set this light.")
     browser.back()
     until(lambda: page.states()[1:] == ["✓ Set by you"] and not page["viewer"].is_displayed())

@@ -37,5 +37,6 @@ window.onpopstate = followAddress;
 window.onstorage = recallChoices;
 window.onpageshow = (event) => event.persisted && recallChoices();
 buildOverview();
-recallChoices();
 followAddress();
+// Asked before the first frame, Chromium now and then gives a file:// page an empty storage that keeps nothing.
+requestAnimationFrame(recallChoices);
