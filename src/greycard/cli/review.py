@@ -28,6 +28,7 @@ def _reading_options() -> list[str | Path]:
 @click.command()
 @stills.paths
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE.html", help="The page to write.")
+@options.measuring
 @options.group(stills.each, options.estimation, options.read_options, options.pool, options.overwrite)
 def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **given: Any) -> None:
     """Write one page for reviewing a shoot by scene, and setting any photo's light."""
@@ -36,7 +37,7 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
     from greycard.report import review
     from greycard.storage.output import write_bytes
 
-    light_source = options.light_source(given)
+    light_source = options.light_source(given, "background", "match", options=read_options)
     failures: list[str] = []
     passed_over: list[Path] = []
     inputs = stills.find(paths, failures, passed_over=passed_over)
