@@ -15,6 +15,7 @@ from greycard.files.clip.reader import planes_of
 from greycard.kernels.correction import SQUARE
 from greycard.render.compiled import correct_planes, curve_code, rgb_of
 from greycard.render.correction import Correction
+from greycard.render.pixels import corrected_floats
 
 CAST = np.array([1.35, 1, 0.6])
 TONE_CURVED = ("srgb", "display-p3", "adobe-rgb", "bt709")
@@ -229,3 +230,15 @@ def test_a_correction_describes_itself_in_json(name):
     assert described["matrix"] == correction.matrix.tolist()
     assert described["curve"]["kind"] == type(correction.curve).__name__
     assert (described["compression"] is not None) == (name in TONE_CURVED)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("encoding", ["linear", "linear-srgb", "srgb", "bt709", "adobe-rgb"])
+def test_the_kernel_for_floats_follows_the_definition(dtype, encoding):
+    pixels = np.random.default_rng(0).uniform(-0.02, 1 if "linear" in encoding else 1.05, (150, 160, 3)).astype(dtype)
+    pixels[0, :3, 1] = np.nan, np.inf, -np.inf
+    image = greycard.Image(pixels, encoding=encoding, channels="bgr")
+    expected = corrected_floats(image.rgb, image, Correction.for_image(image, np.array(CAST)))[..., ::-1]
+    found = greycard.correct(pixels, CAST, encoding=encoding, channels="bgr")
+    assert found.dtype == dtype
+    assert np.allclose(found, expected, atol=1e-3, equal_nan=True)

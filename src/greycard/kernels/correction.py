@@ -171,13 +171,13 @@ def correct_rgb(
     curve: CurveCode,
     matrix: Numbers,
     ramps: Numbers,
+    rounding: np.float32,
 ) -> None:
-    """`rows` and `out` are H x 3W, interleaved."""
+    """`rows` and `out` are H x 3W, interleaved. Floats that are not finite spoil their pixel."""
     n = rows.shape[1] // 3
     values = np.empty(3 * n, f32)
     red, green, blue = values[:n], values[n : 2 * n], values[2 * n :]
     k0, k1, k2 = black
-    rounding = f32(0.5)
     s0, s1, s2 = span
     for y in range(len(rows)):
         row, result = rows[y], out[y]
@@ -185,6 +185,9 @@ def correct_rgb(
             red[x] = (f32(row[3 * x]) - k0) * (f32(1) / s0)
             green[x] = (f32(row[3 * x + 1]) - k1) * (f32(1) / s1)
             blue[x] = (f32(row[3 * x + 2]) - k2) * (f32(1) / s2)
+        if ramps[2] > 0:  # A tone-curved picture holds nothing past black or white.
+            for i in range(len(values)):
+                values[i] = _unit(values[i])
         _correct(values, curve, matrix, ramps)
         for x in range(n):
             result[3 * x] = red[x] * s0 + (k0 + rounding)

@@ -43,7 +43,7 @@ def curve_code(curve: curves.Curve) -> CurveCode:
 @lru_cache(32)
 def _settings(correction: Correction, *, bgr: bool) -> tuple[Numbers, Numbers]:
     """The matrix for this order of channels, and the ramps."""
-    assert correction.shoulder is not None, "integer pixels always have a clipping point"
+    assert correction.shoulder is not None, "the kernels are for pixels that have a clipping point"
     ramps = [correction.shoulder, *(correction.compression or ())]
     lines = [number for start, end in ramps for number in (1 / (end - start), -start / (end - start))]
     matrix = (correction.matrix[::-1, ::-1] if bgr else correction.matrix).ravel().tolist()
@@ -58,8 +58,8 @@ def _for_bytes(curve: curves.Curve) -> tuple[Numbers, Numbers]:
     return tuple(decode), tuple(encode)
 
 
-def corrected_integers(pixels: Array, image: Image, correction: Correction) -> Array:
-    """Some of the 8- or 16-bit pixels of `image`, in its order of channels and without alpha, corrected."""
+def corrected_by_kernel(pixels: Array, image: Image, correction: Correction) -> Array:
+    """Some of the 8-bit, 16-bit or float32 pixels of `image`, in its order of channels and without alpha, corrected."""
     height, width = pixels.shape[:2]
     rows = read_only(np.ascontiguousarray(pixels).reshape(height, -1))
     out = np.empty_like(rows)
@@ -71,7 +71,8 @@ def corrected_integers(pixels: Array, image: Image, correction: Correction) -> A
     else:
         order = slice(None, None, -1 if image.bgr else 1)
         black, span = image.black[order].copy(), (image.white - image.black)[order].copy()
-        over_rows(lambda at: kernels.correct_rgb(rows[at], out[at], black, span, code, matrix, ramps), height, width)
+        numbers = black, span, code, matrix, ramps, np.float32(0 if pixels.dtype.kind == "f" else 0.5)
+        over_rows(lambda at: kernels.correct_rgb(rows[at], out[at], *numbers), height, width)
     return out.reshape(pixels.shape)
 
 

@@ -30,7 +30,7 @@ def small(pixels: Array, longest: int = LONGEST_SIDE) -> "pyvips.Image":
     step = max(max(pixels.shape[:2]) // (4 * longest), 1)
     colour = pixels[::step, ::step, [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]]
     top = 1 if colour.dtype.kind == "f" else np.iinfo(colour.dtype).max
-    levels = (np.nan_to_num(colour / top).clip(0, 1) * 255).round().astype(np.uint8)
+    levels = (np.nan_to_num(colour / np.float32(top)).clip(0, 1) * 255).round().astype(np.uint8)
     image = pyvips.Image.new_from_array(np.ascontiguousarray(levels), interpretation="srgb")
     return image.thumbnail_image(longest, height=longest, size="down").copy_memory()
 
