@@ -301,3 +301,14 @@ def test_every_order_of_planes_gives_one_result_whole_or_apart(photo, layout):
 def test_uyvy_is_yuyv_with_its_bytes_swapped(photo):
     yuyv, uyvy = (cv2.cvtColor(photo, code) for code in (cv2.COLOR_RGB2YUV_YUY2, cv2.COLOR_RGB2YUV_UYVY))
     assert np.array_equal(greycard.correct(uyvy, layout="uyvy"), greycard.correct(yuyv, layout="yuyv")[..., ::-1])
+
+
+def test_a_batch_takes_evidence_and_a_mask_for_each_picture(linear, camera):
+    as_shot, lux = np.array([(0.5, 1, 0.7), (0.8, 1, 0.35)]), [30_000, 20]
+    masks = np.random.default_rng(0).random((2, 1, *linear.shape[:2])) > 0.3
+    lights = greycard.estimate(np.stack([linear] * 2), camera=camera, as_shot=as_shot, lux=lux, mask=masks)
+    alone = [greycard.estimate(linear, camera=camera, as_shot=as_shot[n], lux=lux[n], mask=masks[n, 0]) for n in (0, 1)]
+    assert lights == alone
+    assert angle(*lights) > 0.1
+    with pytest.raises(greycard.InputError, match="one lux or 2"):
+        greycard.estimate([linear] * 2, camera=camera, lux=[1, 2, 3])

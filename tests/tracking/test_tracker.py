@@ -1,3 +1,4 @@
+import pickle
 from itertools import chain, cycle, repeat
 
 import numpy as np
@@ -243,3 +244,13 @@ def test_a_locked_tracker_keeps_its_light(camera):
     assert not tracker.locked
     changed = frame(5, 3000, flipped=True)
     assert angle(tracker.update(changed), greycard.estimate(changed, camera=camera)) < 1
+
+
+@pytest.mark.parametrize("method", ["auto", "cocoa-video"])
+def test_a_pickled_tracker_goes_on_where_it_was(camera, method):
+    tracker = greycard.Tracker(camera=camera, method=method)
+    for step in range(10):
+        tracker.update(frame(step, 4000))
+    copy = pickle.loads(pickle.dumps(tracker))
+    for step in range(10, 20):
+        assert copy.update(frame(step, 3500)) == tracker.update(frame(step, 3500))

@@ -55,6 +55,10 @@ class Network:
         self.onnx = with_weights(graph, weights)
         self._is_foreign, self._members, self._vetted = is_foreign, members, set[object]()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A session cannot be pickled, and is made again when it is needed."""
+        return {name: value for name, value in vars(self).items() if name != "_session"}
+
     @cached_property
     def _session(self) -> Any:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -48,13 +48,18 @@ def pictures_of(source: Any, layout: str) -> Sequence[Any] | None:
     return source if isinstance(first, Image) or is_pil(first) or is_encoded(first) else None
 
 
-def options_for(count: int, read_options: ReadOptions) -> list[ReadOptions]:
-    """A mask of N x H x W has one for each picture."""
-    if not _is_array(read_options.mask) or read_options.mask.ndim != 3:
-        return [read_options] * count
-    if len(read_options.mask) != count:
-        raise InputError(f"a batch of {count} pictures takes one mask or {count}, got {len(read_options.mask)}")
-    return [replace(read_options, mask=mask) for mask in to_array(read_options.mask)]
+def options_for(count: int, options: ReadOptions) -> list[ReadOptions]:
+    """A mask of N x H x W or N x 1 x H x W, an `as_shot` of N x 3 and a `lux` of N have one for each picture."""
+    each: list[dict[str, Any]] = [{} for _ in range(count)]
+    for name, axes_of_one in (("mask", 2), ("as_shot", 1), ("lux", 0)):
+        given = getattr(options, name)
+        if not (_is_array(given) or isinstance(given, list | tuple)) or (values := to_array(given)).ndim <= axes_of_one:
+            continue
+        if len(values) != count:
+            raise InputError(f"a batch of {count} pictures takes one {name} or {count}, got {len(values)}")
+        for changes, value in zip(each, values, strict=True):
+            changes[name] = value[0] if name == "mask" and value.shape[:-2] == (1,) else value
+    return [replace(options, **changes) if changes else options for changes in each]
 
 
 def lights_for(count: int, light: Any) -> list[Any]:
