@@ -128,5 +128,5 @@ def test_each_truncated_raw_gets_one_line_and_the_rest_are_done(data, tmp_path, 
     result = subprocess.run([*COMMAND, "correct", ".", "-o", "out"], cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "out/still.jpg\n")
     *lines, changes, summary = result.stderr.splitlines()
-    assert (changes.startswith("1 changed"), summary.endswith("17 failed")) == (True, True)
+    assert (changes.startswith("greycard: 1 changed"), summary.endswith("17 failed")) == (True, True)
     assert ["truncated" in line or "headerless" in line for line in lines] == [True] * 17

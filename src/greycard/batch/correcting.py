@@ -10,7 +10,7 @@ from typing import Literal
 from greycard import __version__
 from greycard.balance.balancing import balance
 from greycard.balance.finding import Finding
-from greycard.balance.light_sources import LightSource
+from greycard.balance.light_sources import LightSource, Temperature
 from greycard.batch import editor_output
 from greycard.batch.examining import Files
 from greycard.batch.records import Made, Record, digest
@@ -121,7 +121,9 @@ class Job:
     def _balanced(self, data: bytes, earlier: bytes) -> tuple[bytes, Done]:
         with self.files.open(self.source, data) as picture:
             if self.kind in editor_output.KINDS:
-                result = balance(editor_output.ForEditor(picture, self.kind, earlier), self.light_source, self.amount)
+                has_typed = isinstance(self.light_source, Temperature)
+                for_editor = editor_output.ForEditor(picture, self.kind, earlier, has_typed=has_typed)
+                result = balance(for_editor, self.light_source, self.amount)
                 output = result.output
             else:
                 amount = replace(self.amount, delivery=replace(self.amount.delivery, format=self.kind))

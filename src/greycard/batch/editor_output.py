@@ -106,13 +106,17 @@ def holds_users_balance(kind: str, data: bytes, raw: Path) -> bool:
 
 
 class ForEditor(Picture):
-    """A raw whose corrected output is the bytes of its `earlier` sidecar or DNG, with a new balance."""
+    """A raw whose corrected output is the bytes of its `earlier` sidecar or DNG, with a new balance.
 
-    def __init__(self, picture: PictureFile, kind: str, earlier: bytes) -> None:
+    A temperature that the user `has_typed` is on Adobe's scale, so Adobe's sidecar is to hold that very number.
+    """
+
+    def __init__(self, picture: PictureFile, kind: str, earlier: bytes, *, has_typed: bool = False) -> None:
         if not isinstance(picture, RawFile) or (kind == "dng" and picture.file.dng is None):
             raise InputError(f"it is not really a {'DNG' if kind == 'dng' else 'raw'} file")
         self._raw, self._kind, self._earlier = picture, kind, earlier
-        self.image, self.notices = picture.image, picture.notices
+        self.image = _as_seen_by(SIDECARS[kind], picture) if has_typed and kind == "xmp" else picture.image
+        self.notices = picture.notices
 
     @property
     def shape(self) -> tuple[int, ...]:

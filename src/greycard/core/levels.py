@@ -47,7 +47,9 @@ def check_white_above_black(white: Any, black: Any) -> None:
 
 def check_encoded(signal: Array, *, may_pass_white: bool) -> None:
     """Refuse N x 3 values that plainly do not run from 0 to 1. Resizing and wide gamuts go only a little past."""
-    is_negative = signal < _FAR_BELOW_BLACK
+    is_negative = (signal < _FAR_BELOW_BLACK) & (
+        signal > np.fmin.reduce(signal, None)
+    )  # One value may mark the missing.
     if is_negative.mean() > _MOST_NEGATIVE_VALUES or is_negative.all(1).mean() > _MOST_NEGATIVE_PIXELS:
         raise InputError(
             "much of this picture is below black, as in a normalised tensor; undo that, "

@@ -34,7 +34,10 @@ class Decision(NamedTuple):
 
 
 def decide(prediction: Prediction, encoding: Encoding | None, caution: float = USUAL_CAUTION) -> Decision:
-    """The posterior's mean m, "right as it is" included, is scaled by m² / (m² + k variance)."""
+    """The posterior's mean m, "right as it is" included, is scaled by m² / (m² + k variance).
+
+    Past the usual caution that scale becomes more of a step, so that a nearly certain cast still goes in full.
+    """
     if prediction.doubt is None:
         return Decision(prediction.light)
     chance_right, variance = prediction.doubt
@@ -42,10 +45,12 @@ def decide(prediction: Prediction, encoding: Encoding | None, caution: float = U
     cast = chroma_of(prediction.light, encoding)
     squared_cast = (cast * cast).sum()
 
-    chance_cast = 1 - wariness * chance_right / (wariness * chance_right + 1 - chance_right + _TINY)
+    weight_of_right = min(wariness, 1) * chance_right
+    chance_cast = 1 - weight_of_right / (weight_of_right + 1 - chance_right + _TINY)
     squared_mean = chance_cast * chance_cast * squared_cast
     whole_variance = chance_cast * (variance + (1 - chance_cast) * squared_cast)
-    share = chance_cast * squared_mean / (squared_mean + SHRINKAGE * wariness * whole_variance + _TINY)
+    odds_against = SHRINKAGE * wariness * whole_variance / (squared_mean + _TINY)
+    share = chance_cast / (1 + odds_against ** max(caution / USUAL_CAUTION, 1))
 
     degrees = np.sqrt(squared_cast) * DEGREES_PER_CHROMA
     share = share * ramp(share * degrees, _INVISIBLE, _VISIBLE)
