@@ -80,7 +80,7 @@ def read_scenes(folder):
 
 def evidence_of(scenes, camera):
     places = registry.shipped("dense").grid.chroma
-    near, rows = abs(places[:, 1]) < FARTHEST_ACROSS, []
+    near, rows = np.flatnonzero(abs(places[:, 1]) < FARTHEST_ACROSS), []
     for scene in scenes:
         image = Image(scene.pixels, camera=camera)
         posterior = registry.shipped("dense").predict(image).posterior
