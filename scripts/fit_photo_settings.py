@@ -44,7 +44,7 @@ NOT_FITTED = {
 """The first two are what Raspberry Pi's scenes say of the light in sunshine and in the dark. The third is a judgement,
 since none of these sets records the mode: a balance that was set by hand is more often meant."""
 DISCORD = 16.0
-"""The most that costs these sets nothing. They hold hardly any picture on which the experts are far apart."""
+"""Not fitted: the experts are seldom far apart on these sets. It was chosen with the judged photos in view."""
 SPOILED, SPOILED_BLEND = 5.0, 1.2
 """Degrees by which a good photo may move."""
 COST_OF_SPOILING = 6.0

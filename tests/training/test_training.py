@@ -109,6 +109,7 @@ def test_adapting_finds_a_planted_daylight(run, camera, labelled):
     adapted, blind = greycard.estimate(wall, camera=found), greycard.estimate(wall, encoding="linear")
     assert angle(adapted, truth) < adapted.radius < 0.9 * blind.radius
     (scores,) = records(run("evaluate", "test", "--json", "--camera", "camera.json"))
+    assert scores["mean"] < records(run("evaluate", "test", "--json"))[0]["mean"] + 0.05
     assert scores["mean"] < 0.3 * np.mean([angle(light, lights.mean(0)) for light in lights])
 
 

@@ -112,8 +112,9 @@ def evaluate(
     >>> scores["count"], scores["mean"] < 10
     (6, True)
     """
-    if model is not None and not isinstance(method, list | tuple):
-        if not isinstance(method, str) or registry.check_name(method) not in ("auto", load_model(model).method):
+    loaded = None if model is None else load_model(checked_path("model", model))
+    if loaded is not None and not isinstance(method, list | tuple):
+        if not isinstance(method, str) or registry.check_name(method) not in ("auto", loaded.method):
             raise ModelError(f"{model} holds another method; to compare them, give a list of methods")
         method = "auto"
     given = list(method) if isinstance(method, list | tuple) else [method]
@@ -124,9 +125,9 @@ def evaluate(
     parts = _read(data, ReadOptions(camera, encoding, black_level, white_level))
     contest = contest_of(methods_named(given, parts), parts)
     contestants: dict[str, Any] = dict(contest.methods)
-    if model is not None:
+    if loaded is not None:
         contestants.pop("auto", None)
-        contestants[str(model)] = load_model(checked_path("model", model))
+        contestants[str(model)] = loaded
     runs = {name: [comparison.score_all(contestant, contest.data)] for name, contestant in contestants.items()}
     reports = [
         report | {"names": scores.names.tolist(), "errors": scores.errors.tolist()}

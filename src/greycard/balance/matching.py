@@ -58,11 +58,6 @@ class View:
         return to_chroma(np.where((self._is_usable & (linear.min(2) > 0))[..., None], linear, np.nan))
 
 
-def _weighted_median(values: Array, weights: Array) -> float:
-    order = values.argsort()
-    return float(values[order[weights[order].cumsum().searchsorted(weights.sum() / 2)]])
-
-
 def matching_light(image: Image, brightness: Array, chroma: Array) -> Array:
     """From the reference's `View`. Medians pass over whatever has moved."""
     view, light = View(image), as_it_came(image)
@@ -75,7 +70,7 @@ def matching_light(image: Image, brightness: Array, chroma: Array) -> Array:
         if shared is None or is_known.sum() < _FEWEST_CELLS:
             raise UnmeasurableError("it has too little in common with the picture that it is to match")
         weights = 1 / (1 + (wanted[is_known] ** 2).sum(1) / _GREYISH**2) ** 2
-        step = np.array([_weighted_median(axis, weights) for axis in differences[is_known].T])
+        step = np.quantile(differences[is_known], 0.5, axis=0, weights=weights, method="inverted_cdf")
         if np.hypot(*step) < _NEAR_ENOUGH:
             break
         light = within_gamut(light_at(chroma_of(light, image.encoding) + step, image.encoding))

@@ -1,7 +1,7 @@
 """`dense-rendered`: the experts' posterior for a photo's cast, with what its exposure says. This can be traced."""
 
-from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +35,11 @@ class DenseRendered(Experts):
         super().__init__(model)
         self.prior = model.setting("cast_prior", CastPrior)
 
-    def concluded(self, opinions: Array, exposure: Exposure, encoding: Encoding) -> Prediction:
-        """From experts x candidates. In the posterior, "right as it is" joins the white candidate."""
+    def concluded(self, opinions: Array, exposure: Exposure, encoding: Encoding, lost: Any = 0.0) -> Prediction:
+        """From experts x candidates. In the posterior, "right as it is" joins the white candidate.
+
+        A photo that has `lost` one of its channels is best left as it is.
+        """
         grid = self.grid
         right, casts = self.prior.weighed(self.fusion.fused(opinions), grid, exposure)
         casts = casts + _LEAST_CHANCE
@@ -47,7 +50,8 @@ class DenseRendered(Experts):
         variance = variance + self.fusion.added_variance(opinions, grid.chroma)
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
         light = from_sensor_like(encoding) @ if_cast.centre(self.softness)
-        return Prediction(light, posterior, widening=self.widening, doubt=Doubt(right / total, np.maximum(variance, 0)))
+        doubt = Doubt(np.maximum(right / total, lost), np.maximum(variance, 0))
+        return Prediction(light, posterior, widening=self.widening, doubt=doubt)
 
     def predict(self, image: Image) -> Prediction | None:
         if image.encoding is None:
@@ -56,9 +60,5 @@ class DenseRendered(Experts):
             )
         if not (samples := views(image, self.sampling)):
             return None
-        prediction = self.concluded(self.opinions(samples, self.known(0)), Exposure.of(image), image.encoding)
-        assert prediction.doubt is not None
-        # Without one of its channels, a photo is best left as it is.
         lost = how_lost(from_sensor_like(image.encoding) @ samples[0].mean((1, 2)))
-        chance_right, variance = prediction.doubt
-        return replace(prediction, doubt=Doubt(np.maximum(chance_right, lost), variance))
+        return self.concluded(self.opinions(samples, self.known(0)), Exposure.of(image), image.encoding, lost)

@@ -76,7 +76,7 @@ class Network:
         if self._is_foreign and (shapes := tuple((name, x.shape) for name, x in floats.items())) not in self._vetted:
             from greycard.estimators.vetting import vet  # onnx is slow to import, and shipped models do without it.
 
-            vet(self.onnx, dict(shapes), self._members)
+            vet(self.onnx, dict(shapes), self._members, OPSET)
             self._vetted.add(shapes)
         try:
             outputs: list[Array] = self._session.run(None, floats)

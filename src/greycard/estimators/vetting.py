@@ -14,8 +14,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 from greycard.errors import ModelError
 
-OPSET = 18
-"""That of every model file so far."""
 OPERATORS = frozenset(
     """Abs Add AveragePool BatchNormalization Cast Clip Concat ConstantOfShape Conv CumSum Div Exp Expand Floor Gather
     GatherElements Gemm Greater GreaterOrEqual HardSigmoid HardSwish Identity Less LessOrEqual Log MatMul Max Min Mul
@@ -38,7 +36,7 @@ def _refusal(reason: str) -> ModelError:
     return ModelError(f"this model is refused: its graph {reason}")
 
 
-def _check_closed(model: onnx.ModelProto) -> None:
+def _check_closed(model: onnx.ModelProto, opset: int) -> None:
     graph = model.graph
     attributes = [attribute for node in graph.node for attribute in node.attribute]
     tensors = [*graph.initializer, *(attribute.t for attribute in attributes if attribute.HasField("t"))]
@@ -50,7 +48,7 @@ def _check_closed(model: onnx.ModelProto) -> None:
     if (
         model.functions
         or graph.sparse_initializer
-        or [(each.domain, each.version) for each in model.opset_import] != [("", OPSET)]
+        or [(each.domain, each.version) for each in model.opset_import] != [("", opset)]
         or any(attribute.type not in _PLAIN_ATTRIBUTES for attribute in attributes)
         or any(tensor.data_type not in _NUMBERS for tensor in tensors)
         or len(set(names)) < len(names)
@@ -81,7 +79,9 @@ def _work_for_each_output(node: onnx.NodeProto, shapes: list[list[int]]) -> int:
     return len(shapes)
 
 
-def _values_of(node: onnx.NodeProto, shapes: list[list[int]], known: Mapping[str, TensorProto]) -> list[Any]:
+def _values_of(
+    node: onnx.NodeProto, shapes: list[list[int]], known: Mapping[str, TensorProto], opset: int
+) -> list[Any]:
     """Of a node that works on shapes alone; else nothing."""
     if node.op_type == "Shape":
         ends = {each.name: each.i for each in node.attribute}
@@ -91,10 +91,10 @@ def _values_of(node: onnx.NodeProto, shapes: list[list[int]], known: Mapping[str
     from onnx.reference import ReferenceEvaluator
 
     given = {name: numpy_helper.to_array(known[name]) for name in node.input}
-    return list(ReferenceEvaluator(node, opsets={"": OPSET}).run(None, given))
+    return list(ReferenceEvaluator(node, opsets={"": opset}).run(None, given))
 
 
-def _check_small(graph: onnx.GraphProto, inputs: Mapping[str, tuple[int, ...]], members: int) -> None:
+def _check_small(graph: onnx.GraphProto, inputs: Mapping[str, tuple[int, ...]], members: int, opset: int) -> None:
     kinds = {name: helper.make_tensor_type_proto(TensorProto.FLOAT, shape) for name, shape in inputs.items()}
     kinds |= {tensor.name: helper.make_tensor_type_proto(tensor.data_type, tensor.dims) for tensor in graph.initializer}
     known = {tensor.name: tensor for tensor in graph.initializer if prod(tensor.dims) <= _SHAPE_SIZED}
@@ -104,7 +104,7 @@ def _check_small(graph: onnx.GraphProto, inputs: Mapping[str, tuple[int, ...]], 
     for node in graph.node:
         given = {name: kinds[name] for name in node.input if name}
         values = {name: known[name] for name in given if name in known}
-        schema = onnx.defs.get_schema(node.op_type, OPSET)
+        schema = onnx.defs.get_schema(node.op_type, opset)
         outputs = onnx.shape_inference.infer_node_outputs(schema, node, given, values)
         shapes, size = [_shape_of(kinds[name]) for name in node.input if name], 0
         for name in node.output:
@@ -115,15 +115,16 @@ def _check_small(graph: onnx.GraphProto, inputs: Mapping[str, tuple[int, ...]], 
         if numbers > allowed or work > WORK_FOR_EACH_NUMBER * allowed:
             raise _refusal("would take far more memory or time than any greycard network")
         if size <= _SHAPE_SIZED and kinds[node.output[0]].tensor_type.elem_type == TensorProto.INT64:
-            known |= dict(zip(node.output, map(numpy_helper.from_array, _values_of(node, shapes, known)), strict=False))
+            found = _values_of(node, shapes, known, opset)
+            known |= dict(zip(node.output, map(numpy_helper.from_array, found), strict=False))
 
 
-def vet(whole_model: bytes, inputs: Mapping[str, tuple[int, ...]], members: int) -> None:
+def vet(whole_model: bytes, inputs: Mapping[str, tuple[int, ...]], members: int, opset: int) -> None:
     """Refuse a graph, with its weights, unless it is safe to run for `members` on inputs of these shapes."""
     try:
         model = onnx.load_model_from_string(whole_model)
-        _check_closed(model)
-        _check_small(model.graph, inputs, members)
+        _check_closed(model, opset)
+        _check_small(model.graph, inputs, members, opset)
     except ModelError:
         raise
     except Exception as error:  # Protocol buffers' and onnx's errors share no base.
