@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from make_synthetic_raw import MATRIX, write_dng
-from support import SENSOR
+from support import SENSOR, load
 
 import greycard
 from greycard.colour import colorchecker
@@ -198,3 +198,15 @@ def test_the_example_runs_and_is_the_one_in_the_docs(shots, tmp_path):
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert [int(line.split()[1]) for line in printed.splitlines()] == pytest.approx([2856, 6504], abs=5)
     assert script.read_text().partition("sys.argv[1:])\n")[2] in (ROOT / "docs" / "cameras.md").read_text()
+
+
+@pytest.mark.parametrize("turn", [lambda pixels: pixels, np.rot90, np.flipud])
+def test_a_spydercheckr_gives_the_light_that_a_colorchecker_does(data, turn):
+    spyder, control = (load(data / "cases/subjects" / name) for name in ("spyder.jpg", "spyder-control.jpg"))
+    lights = [greycard.estimate(pixels, chart=True).illuminant for pixels in (turn(spyder), control)]
+    assert recovery_error(*lights) < 0.5 < 10 < recovery_error(lights[0], np.ones(3))
+
+
+def test_a_spydercheckr_gives_no_matrix(data):
+    with pytest.warns(UserWarning, match="SpyderCheckr"), pytest.raises(greycard.InputError, match="no chart to fit"):
+        greycard.adapt([data / "cases/subjects/spyder.jpg"], chart=True, encoding="linear")

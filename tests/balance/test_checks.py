@@ -120,7 +120,7 @@ def test_a_graph_is_not_written_as_a_tuning_file(run):
 
 def test_a_clip_is_sent_to_the_video_command(run):
     Path("a.MOV").write_bytes(b"\0\0\0\x14ftypqt  ")
-    assert "greycard video" in run("estimate", "a.MOV", status=1).stderr
+    assert "greycard video" in run("correct", "a.MOV", "-o", "out", status=1).stderr
 
 
 @pytest.mark.parametrize("name", ["deep-water", "faded-slide"])

@@ -15,7 +15,7 @@ from greycard.balance.finding import Finding
 from greycard.balance.series import in_series
 from greycard.batch import examining, shoot
 from greycard.batch.headers import capture_in
-from greycard.colour.angles import from_chroma
+from greycard.colour.angles import from_chroma, to_chroma
 from greycard.colour.spaces import SRGB
 from greycard.core.capture import Capture
 from greycard.estimators.base import Doubt, Prediction
@@ -135,7 +135,7 @@ def test_the_commands_take_a_shoot_as_a_series(run):
 
 def test_reruns_estimate_only_the_runs_that_have_grown(run, monkeypatch):
     first = room("a", 3000, 0)
-    room("b", 6500, 3600)
+    room("b", 6500, 7200)
     late = first[2].rename("late.dng")
     run("correct", "in", "-o", "out")
     examined, examine = [], shoot.examine
@@ -186,3 +186,57 @@ def test_a_header_gives_the_time(tmp_path, photo, name):
 def test_a_real_header_agrees_with_the_whole_file(data, name):
     with open_file(data / name, ReadOptions()) as source:
         assert capture_in((data / name).read_bytes(), data / name).time == source.image.capture.time is not None
+
+
+def lapse(photo, casts):
+    """A fixed view with a grey card in its corner, under each cast."""
+    linear = SRGB.curve.decode(photo / 255) * 0.7
+    linear[:20, :20] = 0.2
+    shots = [np.uint8(255 * SRGB.curve.encode(linear * from_chroma(cast)) + 0.5) for cast in casts]
+    paths = [save(f"in/{index:02}.jpg", shot) for index, shot in enumerate(shots)]
+    for index, path in enumerate(paths):
+        stamp([path], 600 * index)
+    return paths
+
+
+def greys(folder):
+    return [SRGB.curve.decode(load(path)[4:12, 4:12] / 255).mean((0, 1)) for path in sorted(Path(folder).glob("*.jpg"))]
+
+
+def spread(colours):
+    return max(angle(one, other) for one in colours for other in colours)
+
+
+def test_a_time_lapse_comes_out_one_colour_and_its_table_says_the_same(run, photo):
+    lapse(photo, np.random.default_rng(0).normal(0, (0.08, 0.03), (6, 2)))
+    run("correct", "in", "-o", "out")
+    assert spread(greys("out")) < 2 < 4 < spread(greys("in"))
+    Path("lights.csv").write_text(run("estimate", "in", "--csv").stdout)
+    run("correct", "in", "-o", "again", "--from", "lights.csv")
+    assert max(map(angle, greys("out"), greys("again"))) < 0.1
+
+
+def test_under_mood_a_sunset_keeps_its_warming_and_loses_its_flicker(run, photo):
+    lapse(photo, [(0.025 * index + 0.05 * (-1) ** index, 0) for index in range(10)])
+    run("correct", "in", "-o", "out", "--mood", 0.8)
+    warmth = to_chroma(greys("out"))[:, 0]
+    assert np.diff(warmth).std() < 0.2 * np.diff(to_chroma(greys("in"))[:, 0]).std()
+    assert warmth[-1] - warmth[0] > 0.1
+
+
+def test_raws_of_one_view_follow_their_light_exactly(run):
+    kelvins = [5200, 4700, 5000, 4200]
+    Path("in").mkdir()
+    for index, kelvin in enumerate(kelvins):
+        write_dng(path := Path(f"in/{index}.dng"), framings(kelvin)[0] * 0.7**index)
+        stamp([path], index)
+    lights = greycard.estimate_series(sorted(Path("in").iterdir()))
+    assert spread([light.illuminant / light_of(kelvin) for light, kelvin in zip(lights, kelvins, strict=True)]) < 0.2
+    assert [light.scene for light in lights] == [1, 2, 3, 4]
+
+
+def test_a_real_time_lapse_loses_its_flicker(run, data):
+    run("correct", data / "cases/steady/lapse", "-o", "out")
+    cards = [SRGB.curve.decode(load(path)[-29:-15, 39:53] / 255).mean((0, 1)) for path in Path("out").glob("*.jpg")]
+    assert len(cards) == 24
+    assert spread(cards) < 2.5

@@ -190,7 +190,7 @@ def test_a_phone_has_room_for_the_photos_and_every_control_has_a_name(run, page,
 
 
 def test_a_thousand_photos_have_one_picture_each_and_only_those_in_sight_are_drawn(page, browser, photo):
-    card = review.card(save("a.png", photo), "a.png", ReadOptions(), Estimated(), 1000)
+    (card,) = review.cards(save("a.png", photo), "a.png", ReadOptions(), Estimated(), 1000)
     Path("page.html").write_bytes(review.page([card] * 1000, [], [Path()], [], Path()))
     assert Path("page.html").stat().st_size < 1000 * (len(card.picture.url) + 2000)
     page.open()

@@ -9,14 +9,13 @@ from support import angle
 import greycard
 from greycard.balance.light_sources import Estimated
 from greycard.colour.angles import from_chroma, to_chroma
+from greycard.colour.spaces import SRGB
 from greycard.estimators import registry
 from greycard.estimators.base import Doubt, Prediction
 from greycard.pictures.opening import in_memory
 from greycard.pictures.read_options import ReadOptions
-from greycard.tracking.change import light_shift
-from greycard.tracking.filter import Observation, smooth
 from greycard.tracking.observer import Observer
-from greycard.tracking.thumbnail import thumbnail_of
+from greycard.video.track import follow
 
 WHITE = sensor_data(np.ones(3), 240, 420).clip(0, 0.9)
 
@@ -28,6 +27,22 @@ def frame(step, kelvin, *, flipped=False):
 
 def observed(observer, image, seconds):
     return observer.observe(in_memory(image, ReadOptions()), seconds)
+
+
+class Frames:
+    """Footage in memory."""
+
+    def __init__(self, images, fps=30):
+        self.images, self.count, self.fps = images, len(images), fps
+
+    def frames(self):
+        return ((index / self.fps, in_memory(image, ReadOptions())) for index, image in enumerate(self.images))
+
+
+def live_and_whole(images, fps=30, **options):
+    tracker = greycard.Tracker(fps=fps, **options)
+    live = np.array([tracker.update(image).illuminant for image in images])
+    return live, follow(Frames(images, fps), Estimated(**options)).lights
 
 
 def moves(lights):
@@ -64,50 +79,24 @@ def test_black_frames_hold_the_light_and_a_new_size_is_fine(photo):
     assert angle(tracker.update(photo.repeat(2, 0).repeat(2, 1)), light) < 1
 
 
-def test_a_files_track_eases_a_change_of_mind_but_not_a_change_of_light():
-    def warmth_when_the_frames_shift_by(shift):
-        track = [Observation(0.3, weight=0.001, seconds=1 / 30)] * 45
-        track += [Observation(0.05, weight=0.01, shift_x=shift * (step == 0), seconds=1 / 30) for step in range(45)]
-        return smooth(np.array(track))[0][:, 0]
-
-    assert abs(np.diff(warmth_when_the_frames_shift_by(-0.02))).max() < 0.035
-    assert warmth_when_the_frames_shift_by(-0.25) == pytest.approx(np.repeat([0.3, 0.05], 45), abs=0.005)
-
-
 def test_frames_may_change_kind_even_after_a_black_one(photo, linear, camera):
     tracker, image = greycard.Tracker(), greycard.Image(linear, camera=camera)
     tracker.update(0 * photo)
     assert angle(tracker.update(image), greycard.estimate(image)) < 1e-3
 
 
-@pytest.mark.parametrize(("down", "across"), [(0, 0), (0, 14), (-8, 6), (12, -10)])
-def test_a_planted_change_of_light_is_measured_through_a_pan(down, across):
-    scene = np.random.default_rng(0).uniform(0.05, 0.8, (50, 50, 3)).repeat(2, 0).repeat(2, 1)
-    before, gains = scene[16:80, 16:80], np.array([1.2, 1, 0.9])
-    after = scene[16 + down : 80 + down, 16 + across : 80 + across] * gains
-    before, after, other = (
-        thumbnail_of(greycard.Image(own, encoding="linear")) for own in (before, after, after[::-1])
-    )
-    assert light_shift(before, after) == pytest.approx(to_chroma(gains), abs=1e-4)
-    assert light_shift(before, other) is None
-
-
-@pytest.mark.parametrize("event", ["cut", "light", "content"])
-def test_the_estimator_rests_in_a_steady_shot_and_wakes_at_a_change(camera, event):
+def test_the_estimator_rests_in_a_steady_shot_and_wakes_at_a_change(camera):
     observer = Observer(Estimated(), greycard.Image(WHITE, camera=camera))
 
     def finding_of(pixels):
-        return observed(observer, greycard.Image(pixels, camera=camera), 1 / 30)[1]
+        return observed(observer, greycard.Image(pixels, camera=camera), 1 / 30).finding
 
-    predictions = [finding_of(frame(step // 4, 4000)) for step in range(120)]
-    assert 2 <= len(set(predictions[60:])) <= 8
-    assert any(finding_of(frame(30, 4000)) is not predictions[-1] for _ in range(31))
-    latest = finding_of(frame(30, 4000))
-    assert finding_of(frame(30, 4000)) is latest
-    changed = frame(54 if event == "content" else 30, 3500 if event == "light" else 4000, flipped=event == "cut")
-    if event == "content":
-        changed[:, :60] *= (1, 0.8, 0.2)
-    assert finding_of(changed) is not latest
+    assert len(set([finding_of(frame(0, 4000)) for _ in range(120)][20:])) == 1
+    assert 2 <= len({finding_of(frame(2 * step, 4000)) for step in range(60)}) <= 5
+    latest = finding_of(frame(120, 4000))
+    assert finding_of(frame(120, 4000)) is latest
+    assert (relit := finding_of(frame(120, 3200))) is not latest
+    assert finding_of(frame(120, 3200, flipped=True)) is not relit
 
 
 def test_the_temperature_follows_the_light_between_runs_of_the_estimator(camera):
@@ -136,10 +125,9 @@ def parked(colour, speed):
 @pytest.mark.parametrize(("colour", "speed"), [((0.05, 0.1, 0.7), 215), ((0.7, 0.5, 0.05), 12), ((0, 0, 0), 215)])
 def test_a_parked_box_is_no_new_light_and_hides_none(camera, colour, speed):
     frames = [greycard.Image(pixels, camera=camera) for pixels in parked(colour, speed)]
-    tracker, observer = greycard.Tracker(fps=10), Observer(Estimated(), frames[0])
+    tracker = greycard.Tracker(fps=10)
     live = np.array([tracker.update(image).illuminant for image in frames])
-    in_a_file = from_chroma(smooth(np.array([observed(observer, image, 0.1)[0] for image in frames]))[0][:, :2])
-    for lights in (live, in_a_file):
+    for lights in (live, follow(Frames(frames, fps=10), Estimated()).lights):
         assert max(angle(light, lights[14]) for light in lights[15:70]) < 1
         assert max(angle(light, lights[14] * light_of(3500) / light_of(5000)) for light in lights[70:90]) < 1
 
@@ -170,13 +158,41 @@ def test_a_model_that_wavers_about_a_cast_gives_a_steady_light(monkeypatch, phot
     assert abs(np.diff(angles[20:])).max() < 0.5
 
 
-@pytest.mark.parametrize(
-    ("first", "then", "light"), [(SURELY_RIGHT, SURE_CAST, CAST), (SURE_CAST, SURELY_RIGHT, np.ones(3))]
-)
-def test_a_lasting_change_of_mind_is_followed_without_a_jump(monkeypatch, photo, first, then, light):
-    angles = planted(monkeypatch, photo, chain([first] * 3, repeat(then)), 100)
-    assert angles[-1] == pytest.approx(angle(light, np.ones(3)), abs=0.3)
-    assert abs(np.diff(angles)).max() < 3
+def test_the_balance_holds_while_a_pan_misleads_the_estimator(camera):
+    scene = WHITE * np.linspace((1.1, 1, 0.9), (0.9, 1, 1.1), WHITE.shape[1]) * light_of(5000)
+    views = [greycard.Image(scene[20:200, 2 * step : 2 * step + 260], camera=camera) for step in range(80)]
+    assert angle(*(greycard.estimate(view, method="grey-world") for view in (views[0], views[-1]))) > 3
+    for lights in live_and_whole(views, method="grey-world"):
+        assert max(angle(light, lights[0]) for light in lights) < 1
+
+
+def test_walking_into_another_light_is_followed_without_a_jump(camera):
+    ground = np.random.default_rng(0).uniform(0.1, 0.7, (16, 220, 3)).repeat(8, 0).repeat(8, 1)
+    scene = ground * np.where(np.arange(1760)[:, None] < 700, light_of(6500), light_of(2800))
+    views = [greycard.Image(scene[:, left : left + 128], camera=camera) for left in range(0, 1600, 4)]
+    for lights in live_and_whole(views, method="grey-world"):
+        assert angle(lights[0], light_of(6500)) < 2
+        assert angle(lights[-1], light_of(2800)) < 2
+        assert moves(lights).max() < 1
+
+
+def test_a_cameras_hunting_is_taken_out_of_photos(photo):
+    linear = SRGB.curve.decode(photo / 255) * 0.7
+    linear[:20, :20] = 0.2
+    gains = from_chroma(np.outer(np.sin(np.arange(60) / 5), (0.12, 0.02)))
+    frames = [np.uint8(255 * SRGB.curve.encode(linear * gain) + 0.5) for gain in gains]
+    for lights in live_and_whole(frames):
+        greys = [SRGB.curve.decode(greycard.correct(*pair)[10, 10] / 255) for pair in zip(frames, lights, strict=True)]
+        assert max(angle(grey, greys[0]) for grey in greys) < 2 < 3.5 < angle(gains[8], gains[0])
+
+
+def test_a_card_fixes_the_light_and_the_change_is_followed_when_it_has_gone(camera):
+    tracker = greycard.Tracker(camera=camera, patch=(0, 0, 10, 10))
+    for step in range(30):
+        scene = WHITE.copy()
+        scene[:10, :10] = 0.3 if step < 10 else (0.6, 0.1, 0.1)
+        light = tracker.update(scene * light_of(5000 if step < 20 else 3500))
+    assert angle(light, light_of(3500)) < 0.1
 
 
 def test_a_photo_that_is_right_is_exactly_white(monkeypatch, photo):

@@ -24,7 +24,7 @@ from greycard.api.options import (
 from greycard.balance.balancing import Result, balance
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import Given, LightSource, light_source, reference_of
-from greycard.balance.series import in_series
+from greycard.balance.series import ForSeries, in_series
 from greycard.balance.taste import Taste
 from greycard.core.camera import Camera
 from greycard.core.image import Image
@@ -169,7 +169,7 @@ def estimate_series(
         raise InputError("a series is a list of paths or of arrays; for one picture, use estimate")
     findings, paths = [], []
     for source in sources:
-        finding = _found(source, options, chosen)
+        finding = _found(source, options, ForSeries(chosen))
         if not is_file(source):
             finding = replace(finding, sensor=finding.space, capture=replace(finding.capture, time=_ONE_MOMENT))
         findings.append(finding)

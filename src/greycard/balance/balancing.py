@@ -1,6 +1,6 @@
 """The one path, which the library, batches and video all take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from greycard.balance.finding import Finding
@@ -26,5 +26,6 @@ class Result:
 def balance(picture: Picture, light_source: LightSource, amount: Amount = FULL) -> Result:
     """Find the picture's light, and remove `amount` of it."""
     finding = light_source.find(picture)
+    amount = replace(amount, flicker=finding.flicker) if finding.flicker else amount
     corrected = picture.corrected(finding.light if finding.has_light else None, amount)
     return Result(corrected.output, finding, (*finding.notices, *corrected.notices))

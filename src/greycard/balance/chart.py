@@ -1,4 +1,4 @@
-"""Finding a 24-patch ColorChecker in a picture, with OpenCV's detector, and reading its patches."""
+"""Finding a 24-patch ColorChecker or SpyderCheckr in a picture, with OpenCV's detector, and reading its patches."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,16 +26,25 @@ _LEAST_LIKENESS = 0.85
 """The correlation that the patches must have with a chart's, so that tiles or a keyboard do not pass for one."""
 _MARGIN = 0.15
 """The share of its size by which the detector's outline is widened, to take in the chart's frame."""
+_ORDERS = [
+    np.concatenate([np.arange(6 * row, 6 * row + 6)[:: -1 if row in backwards else 1] for row in range(4)])
+    for backwards in ((), (1, 3), (0, 2))
+]
+"""A ColorChecker's, and then a SpyderCheckr's. Alternate rows of it run the other way, and the detector follows two."""
 _STEPS = (np.arange(16) + 0.5) / 16
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """`patches` is 24 x 3 and linear, with NaN for a clipped one. `box` is x, y, width, height, upright."""
+    """`patches` is 24 x 3 and linear, with NaN for a clipped one. `box` is x, y, width, height, upright.
+
+    A SpyderCheckr's patches come in a ColorChecker's order, and are only roughly its colours.
+    """
 
     patches: Array
     box: tuple[int, int, int, int]
     light: Estimate
+    is_spyder: bool = False
 
 
 def opencv() -> Any:
@@ -87,14 +96,14 @@ def _middle_mean(samples: Array) -> Array:
     return np.asarray(np.sort(samples, 1)[:, quarter:-quarter].mean(1, np.float64))
 
 
-def _is_chart(patches: Array) -> bool:
+def _likeness(patches: Array) -> float:
     grey = patches[colorchecker.GREYS].mean(0)
     if grey.min() <= 0:
-        return False
+        return 0.0
     expected = (colorchecker.UNDER_D65 @ SRGB.from_xyz.T).clip(0)
     with np.errstate(invalid="ignore"):
         likeness = np.corrcoef(np.sqrt(patches / grey).ravel(), np.sqrt(expected).ravel())[0, 1]
-    return bool(likeness > _LEAST_LIKENESS)
+    return float(np.nan_to_num(likeness))
 
 
 def _box(outline: Array, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
@@ -121,12 +130,14 @@ def find_chart(picture: Picture) -> Chart:
         if (found := _detected(view)) is None:
             continue
         corners, outline = found
-        points = _inside(corners, linear.shape)
-        patches = _middle_mean(linear[points])
-        if _is_chart(patches):
+        rows, columns = _inside(corners, linear.shape)
+        as_found = _middle_mean(linear[rows, columns])
+        likenesses = [_likeness(as_found[order]) for order in _ORDERS]
+        if likenesses[best := int(np.argmax(likenesses))] > _LEAST_LIKENESS:
             if not image.hdr:
-                patches[(signal[points].max(2) >= CLIPPED).mean(1) > _MOST_CLIPPED] = np.nan
-            return Chart(patches, _box(outline * shape[0] / len(linear), shape), _light(patches, image))
+                as_found[(signal[rows, columns].max(2) >= CLIPPED).mean(1) > _MOST_CLIPPED] = np.nan
+            patches, box = as_found[_ORDERS[best]], _box(outline * shape[0] / len(linear), shape)
+            return Chart(patches, box, _light(patches, image), is_spyder=best > 0)
     raise UnmeasurableError(
-        "no 24-patch ColorChecker was found; it must be whole, sharp and not too small in the picture"
+        "no 24-patch ColorChecker or SpyderCheckr was found; it must be whole, sharp and not too small in the picture"
     )

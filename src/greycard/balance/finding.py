@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from greycard.balance import notices as wording
+from greycard.change.thumbnail import Thumbnail
 from greycard.colour.spaces import Encoding
 from greycard.core.camera import ILLUMINANTS, Camera
 from greycard.core.capture import Capture
 from greycard.core.light import Alternative, Estimate, Status, as_it_came, as_light, at_temperature, describe
 from greycard.estimators.base import NO_EVIDENCE_RADIUS, Estimator, Prediction
+from greycard.estimators.common_space import chroma_of, light_at
 from greycard.estimators.decision import USUAL_CAUTION, Decision, decide
 from greycard.pictures.picture import Picture
 from greycard.types import Array
@@ -23,6 +25,9 @@ class Finding:
 
     `sensor` is equal for pictures that can share a light. A light that `is_given`, by a card or by the user, is never
     pooled. `tint` replaces that of the light which is decided on. A finding is itself a `LightSource`, for its picture.
+
+    In a run of overlapping views, which are compared by their `thumbnail`, the prediction is for one of them.
+    `change` is the chroma by which this one's light differs, and `flicker` the mireds by which it is off their trend.
     """
 
     prediction: Prediction
@@ -39,6 +44,9 @@ class Finding:
     scene: int | None = None
     chart_box: tuple[int, int, int, int] | None = None
     radius_without_evidence: float | None = None
+    thumbnail: Thumbnail | None = None
+    change: Array | None = None
+    flicker: float = 0.0
 
     @classmethod
     def of(cls, picture: Picture, prediction: Prediction, method: str, **details: Any) -> "Finding":
@@ -83,6 +91,9 @@ class Finding:
     @cached_property
     def decision(self) -> Decision:
         decision = decide(self.prediction, self.encoding, self.caution)
+        if self.change is not None and self.change.any():
+            changed = light_at(chroma_of(decision.light, self.encoding) + self.change, self.encoding)
+            decision = decision._replace(light=changed)
         if self.tint is None:
             return decision
         kelvin = describe(decision.light, self).temperature or ILLUMINANTS["D55"]

@@ -95,7 +95,7 @@ class Patch:
 
 @dataclass(frozen=True)
 class OnChart:
-    """The greys of a ColorChecker, wherever it is in the picture."""
+    """The greys of a ColorChecker or a SpyderCheckr, wherever it is in the picture."""
 
     def find(self, picture: Picture) -> Finding:
         chart = find_chart(picture)

@@ -1,20 +1,26 @@
-"""Pooling the findings of a shoot: by scene, or all together. Nothing is decided until they are pooled."""
+"""Pooling the findings of a shoot: by view, by scene, or all together. Nothing is decided until they are pooled."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from greycard.balance.finding import Finding
+from greycard.balance.light_sources import LightSource
+from greycard.balance.one_view import of_one_view
 from greycard.balance.scenes import scenes_of
+from greycard.change.thumbnail import SMOOTH, thumbnail_of
 from greycard.colour.angles import recovery_error, unit
 from greycard.core.light import within_gamut
 from greycard.core.posterior import joint
 from greycard.estimators.base import Doubt
+from greycard.pictures.picture import Picture
 
 LONGEST_PAUSE = timedelta(minutes=5)
+LONGEST_INTERVAL = timedelta(hours=1)
+"""Shots are of one scene across the first, and of one time-lapse across the second."""
 _USUAL_RADIUS = 5.0
 """Degrees, for methods that give none."""
 _MEDIAN_STEPS, _MEDIAN_SOFTNESS = 20, 0.5
@@ -37,8 +43,8 @@ def _pooled_doubt(findings: Sequence[Finding]) -> Doubt | None:
     return Doubt(*np.mean(doubts, 0).tolist()) if doubts else None
 
 
-def runs(cameras: Sequence[Hashable], times: Sequence[datetime | None]) -> Iterator[list[int]]:
-    """The indices of shots that one camera took without a long pause, in the order of their taking."""
+def runs(cameras: Sequence[Hashable], times: Sequence[datetime | None], pause: timedelta) -> Iterator[list[int]]:
+    """The indices of shots that one camera took without a longer pause, in the order of their taking."""
     dated: dict[Hashable, list[tuple[datetime, int]]] = defaultdict(list)
     for index, (camera, time) in enumerate(zip(cameras, times, strict=True)):
         if time is not None:
@@ -47,7 +53,7 @@ def runs(cameras: Sequence[Hashable], times: Sequence[datetime | None]) -> Itera
         run: list[int] = []
         latest = shots[0][0]
         for time, index in shots:
-            if time - latest > LONGEST_PAUSE:
+            if time - latest > pause:
                 yield run
                 run = []
             run.append(index)
@@ -55,25 +61,47 @@ def runs(cameras: Sequence[Hashable], times: Sequence[datetime | None]) -> Itera
         yield run
 
 
+@dataclass(frozen=True)
+class ForSeries:
+    """A `LightSource` whose findings keep what `in_series` compares."""
+
+    source: LightSource
+
+    def find(self, picture: Picture) -> Finding:
+        finding = self.source.find(picture)
+        return finding if finding.is_given else replace(finding, thumbnail=thumbnail_of(picture.image, SMOOTH))
+
+
 def in_series(findings: Sequence[Finding]) -> list[Finding]:
-    """The same findings, each with its scene's light. Scenes count from 1 as they first appear.
+    """The same findings, each with the light of its scene or time-lapse. Scenes count from 1 as they first appear.
 
     Each keeps its own posterior, since its neighbours are wrong when it is. A light that was given is final, and a
     picture with no evidence takes no tint.
     """
     cameras = [(_body(finding), bool(finding.capture.flash_fired)) for finding in findings]
     times = [None if one.is_given or one.status == "no-evidence" else one.capture.time for one in findings]
-    scenes = []
-    for run in runs(cameras, times):
-        lights = np.array([within_gamut(findings[index].prediction.light) for index in run])
-        radii = np.array([_radius(findings[index]) for index in run])
-        scenes += [(run[members], light) for members, light in scenes_of(lights, radii)]
-    pooled = list(findings)
-    for number, (members, light) in enumerate(sorted(scenes, key=lambda scene: min(scene[0])), 1):
-        shared = {"light": light, "doubt": _pooled_doubt([findings[index] for index in members])}
-        for index in members:
-            pooled[index] = replace(findings[index].pooled(**shared if len(members) > 1 else {}), scene=number)
-    return pooled
+    pooled, views, scenes = list(findings), list[list[int]](), list[list[int]]()
+    for run in runs(cameras, times, LONGEST_INTERVAL):
+        for members, shots in of_one_view([findings[index] for index in run]):
+            for index, finding in zip(run[members], shots, strict=True):
+                pooled[index] = finding
+            if shots[0].change is None:
+                views.append(run[members])
+            else:
+                scenes += [[index] for index in run[members]]
+
+    # Shots of one view share their error, so among a scene's they count as one.
+    for run in runs([cameras[view[0]] for view in views], [times[view[0]] for view in views], LONGEST_PAUSE):
+        firsts = [pooled[views[index][0]] for index in run]
+        lights = np.array([within_gamut(finding.prediction.light) for finding in firsts])
+        for members, light in scenes_of(lights, np.array(list(map(_radius, firsts)))):
+            scenes.append([index for view in run[members] for index in views[view]])
+            if len(firsts[members]) > 1:
+                doubt = _pooled_doubt(firsts[members])
+                for index in scenes[-1]:
+                    pooled[index] = pooled[index].pooled(light=light, doubt=doubt)
+    numbers = {index: number for number, scene in enumerate(sorted(scenes, key=min), 1) for index in scene}
+    return [replace(finding, scene=numbers.get(index), thumbnail=None) for index, finding in enumerate(pooled)]
 
 
 def _as_one(findings: Sequence[Finding]) -> Finding:

@@ -3,21 +3,18 @@
 import os
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from greycard import __version__
 from greycard.balance.balancing import balance
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource, Temperature
 from greycard.batch import editor_output
 from greycard.batch.examining import Files
-from greycard.batch.records import Made, Record, digest
+from greycard.batch.records import Made, Record, digest, in_the_way
 from greycard.colour.angles import recovery_error
 from greycard.core.light import as_it_came
 from greycard.errors import OutputError
-from greycard.estimators.model_file import SHIPPED
 from greycard.files.formats import is_raw
 from greycard.files.raw.metadata import sidecars_of
 from greycard.render.amount import Amount
@@ -25,15 +22,6 @@ from greycard.storage.output import write_bytes
 
 _KEPT = "it keeps the balance that you set; use --overwrite to replace that"
 _SEPARATOR = "\n"
-
-
-@cache
-def _shipped_models() -> str:
-    return digest(b"".join(path.read_bytes() for path in sorted(SHIPPED.glob("*.safetensors"))))
-
-
-def settings_digest(*settings: object) -> str:
-    return digest(repr((__version__, _shipped_models(), settings)).encode())
 
 
 @dataclass(frozen=True)
@@ -84,8 +72,7 @@ class Job:
         return digest(repr((digest(data), beside, self.kind, self.options, self.light)).encode())
 
     def _made(self, recipe: str) -> Made | None:
-        """How greycard made the file that is at the target, if it did and nobody has changed it."""
-        return self.record.made(self.target.read_bytes(), recipe) if self.record and self.target.is_file() else None
+        return self.record.made(self.target, recipe) if self.record else None
 
     def _already_done(self, made: Made | None, recipe: str) -> Done | None:
         if made is None or made.recipe != recipe:
@@ -144,8 +131,7 @@ class Job:
             made.task == self._task or editor_output.is_copy(self.kind, self.source, self.target)
         )
         if exists and not (self.overwrite or merges or renews):
-            why = "was made from another input, settings or model" if made else "exists, and is not as greycard left it"
-            raise OutputError(f"{self.target} {why}; use --overwrite to replace it")
+            raise in_the_way(self.target, made)
         is_merged = exists and (made is None or made.is_merged or not made.task)
         latest = self.target if is_merged else editor_output.beside(self.kind, self.source) or self.target
         earlier = data if self.kind == "dng" else editor_output.earlier_sidecar(self.kind, self.source, latest)

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
 from greycard.batch.running import Failure
+from greycard.files.estimates_table import cells
 from greycard.files.formats import read_file
 from greycard.files.identity import name_of
 from greycard.pictures.opening import decoded, naming
@@ -61,12 +62,32 @@ class Files:
                     picture.close()
 
 
+class Shot(NamedTuple):
+    """Its place in a clip, from 0, and the times of its first and last frames."""
+
+    number: int
+    start: float
+    end: float
+
+    @property
+    def span(self) -> str:
+        return f"{self.start:.2f} to {self.end:.2f} s"
+
+
 @dataclass(frozen=True)
 class Examined:
-    """`picture` names the stored pixels, as a table of estimates does."""
+    """`picture` names the stored pixels, as a table of estimates does. It may be a clip's `shot`."""
 
     finding: Finding
     picture: str
+    shot: Shot | None = None
+
+    def label(self, name: str) -> str:
+        return f"{name}, shot {self.shot.number} ({self.shot.span})" if self.shot else name
+
+    def cells(self, name: str) -> dict[str, str]:
+        """Its row in a table of estimates."""
+        return cells(name, self.finding.estimate, self.picture, self.finding.chart_box, self.shot and self.shot.number)
 
     @classmethod
     def of(cls, picture: PictureFile, light_source: LightSource) -> "Examined":

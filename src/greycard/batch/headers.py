@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from greycard.balance.series import runs
+from greycard.balance.series import LONGEST_INTERVAL, runs
 from greycard.core.capture import Capture
 from greycard.files import exif
 from greycard.files.capture_tags import capture_of
@@ -52,5 +52,6 @@ def read_header(path: Path, is_done: Callable[[bytes], bool]) -> Header:
 def worth_estimating(headers: Sequence[Header]) -> list[int]:
     """The indices of the files that may share a light with another, unless all that may share it are done."""
     cameras = [(header.capture.make, header.capture.model) for header in headers]
-    linked = (run for run in runs(cameras, [header.capture.time for header in headers]) if len(run) > 1)
+    times = [header.capture.time for header in headers]
+    linked = (run for run in runs(cameras, times, LONGEST_INTERVAL) if len(run) > 1)
     return sorted(index for run in linked if not all(headers[member].is_done for member in run) for index in run)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from greycard.errors import OutputError
+from greycard.files.identity import digest_of_file
 from greycard.storage.output import write_bytes
 
 FOLDER = ".greycard"
@@ -33,6 +35,11 @@ class Made:
     is_merged: bool = False
 
 
+def in_the_way(output: Path, made: Made | None) -> OutputError:
+    why = "was made from another input, settings or model" if made else "exists, and is not as greycard left it"
+    return OutputError(f"{output} {why}; use --overwrite to replace it")
+
+
 @dataclass(frozen=True)
 class Record:
     path: Path
@@ -44,9 +51,11 @@ class Record:
     def _pledge(self, recipe: str) -> Path:
         return self.path.with_suffix(f".{recipe[:16]}")
 
-    def made(self, output: bytes, recipe: str) -> Made | None:
-        """How the output came to hold these bytes; None if that was not greycard's doing."""
-        wanted = digest(output)
+    def made(self, output: Path, recipe: str) -> Made | None:
+        """How greycard made the file at `output`, if it did and nobody has changed it."""
+        if not output.is_file():
+            return None
+        wanted = digest_of_file(output)
         for path in (self._pledge(recipe), self.path):
             try:
                 made = Made(**json.loads(path.read_bytes()))

@@ -37,7 +37,7 @@ class Pool:
                 raise Error(
                     f"the Dask cluster has had no workers for {PATIENCE} seconds; start some, and run this again"
                 )
-        return _outcome(path, future)
+        return outcome(path, future.result)
 
     def run(self, jobs: Iterable[tuple[Path, Callable[[], Result]]]) -> Iterator[Result | Failure]:
         """Each job's result in order, or one line on why it failed. No file's fault stops the rest."""
@@ -50,9 +50,9 @@ class Pool:
             yield self._awaited(*waiting.popleft())
 
 
-def _outcome(path: Path, future: Future[Result]) -> Result | Failure:
+def outcome(path: Path, job: Callable[[], Result]) -> Result | Failure:
     try:
-        return future.result()
+        return job()
     except Exception as error:
         cause = " ".join((str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}").split("\n"))
         for spelling in (path, path.absolute()):

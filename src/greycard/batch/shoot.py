@@ -3,22 +3,20 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TypeVar
 
 from greycard.balance import light_sources, series
-from greycard.balance.finding import Finding
-from greycard.balance.light_sources import Estimated, LightSource, Matched, Tinted
+from greycard.balance.light_sources import Estimated, LightSource, Tinted
 from greycard.balance.saved_rows import SavedRow
 from greycard.batch import editor_output
-from greycard.batch.correcting import Done, Job, settings_digest
+from greycard.batch.correcting import Done, Job
 from greycard.batch.examining import Examined, Files, Pooling, examine, pooled
 from greycard.batch.headers import Header, read_header, worth_estimating
 from greycard.batch.planning import Found, output_format, output_names
+from greycard.batch.recipes import by_content, settings_digest
 from greycard.batch.records import Record, digest
 from greycard.batch.running import Failure, Pool
 from greycard.batch.version_1_rows import as_first_read
@@ -53,6 +51,7 @@ def estimate_all(
     *,
     for_later: bool = False,
 ) -> Iterator[tuple[Found, Examined | Failure]]:
+    light_source = series.ForSeries(light_source) if pooling is series.in_series else light_source
     work = partial(examine, files=files, light_source=light_source, for_later=for_later)
     results = for_each(inputs, work, "estimating", pool, progress)
     return results if pooling is None else pooled(results, pooling)
@@ -73,24 +72,6 @@ def _inode(path: Path) -> tuple[int, int] | None:
 
 def _refuse(error: Error) -> Done:
     raise error
-
-
-def _by_content(setting: Any) -> object:
-    """For a recipe. Files count by their content, so a model that was trained again under one name is another."""
-    match setting:
-        case Tinted(source, tint):
-            return _by_content(source), tint
-        case Estimated(model=model) if model:
-            return replace(setting, model=digest(read_file(Path(model))))
-        case ReadOptions(mask=mask) if mask:
-            return replace(setting, mask=digest(read_file(Path(mask))))
-        case Matched(_, chroma):
-            return digest(chroma.tobytes())
-        case SavedRow(row):
-            return row
-        case Finding():
-            return np.round(setting.light, 6).tolist()
-    return setting
 
 
 @dataclass(frozen=True)
@@ -167,7 +148,7 @@ class Shoot:
         sources, targets = self._light_sources(inputs, files, pool, progress), self._targets(inputs)
         reference = self.like and digest(read_file(self.like))
         pooling = self._is_series, self.together, self.saved is not None, reference
-        options = settings_digest(_by_content(self.options), _by_content(self.light_source), self.amount, pooling)
+        options = settings_digest(self.options, self.light_source, self.amount, pooling)
         others = [
             Path(path)
             for path in (self.like, self.saved, self.options.mask, light_sources.reference_of(self.light_source))
@@ -190,7 +171,7 @@ class Shoot:
                 kind = output_format(found.path, self.kind)
                 folder = self.output or (target.parent if editor_output.is_copy(kind, found.path, target) else None)
                 record = Record.of(folder, target) if folder else None
-                light = repr(None if source is self.light_source else _by_content(source))
+                light = repr(None if source is self.light_source else by_content(source))
                 its_files = files
                 if isinstance(source, SavedRow) and source.row.is_version_1:
                     its_files = Files(as_first_read(found.path, self.options))

@@ -116,7 +116,7 @@ def correct(
     if changes:
         say(_summary_of(changes))
     if counts["already done"] or len(inputs) > 1:
-        say(", ".join([*(f"{count} {outcome}" for outcome, count in counts.items()), f"{len(failures)} failed"]))
+        stills.say_counts(counts, failures)
     stills.finish(failures)
 
 

@@ -1,7 +1,9 @@
 """`estimate`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,8 @@ from greycard.errors import require
 
 if TYPE_CHECKING:
     from greycard.balance.light_sources import LightSource
+    from greycard.batch.examining import Examined
+    from greycard.batch.running import Failure, Pool
     from greycard.core.light import Estimate
     from greycard.pictures.read_options import ReadOptions
 
@@ -34,6 +38,16 @@ def _plot(path: Path, plot: Path, read_options: "ReadOptions", light_source: "Li
     figures.save(figure, plot, overwrite=overwrite, inputs=[path])
 
 
+def _shots(
+    clips: Sequence[Path], read_options: "ReadOptions", light_source: "LightSource", pool: "Pool"
+) -> Iterator[tuple[Path, "Examined | Failure"]]:
+    for clip in clips:
+        from greycard.video.job import shots_of
+
+        (shots,) = pool.run([(clip, partial(shots_of, clip.absolute(), read_options, light_source))])
+        yield from ((clip, shot) for shot in (shots if isinstance(shots, list) else [shots]))
+
+
 @click.command()
 @stills.paths
 @click.option("--json", "as_json", is_flag=True, help="One JSON object on a line for each file.")
@@ -46,7 +60,7 @@ def _plot(path: Path, plot: Path, read_options: "ReadOptions", light_source: "Li
 def estimate(
     paths: Sequence[Path], as_json: bool, as_csv: bool, plot: Path | None, read_options: "ReadOptions", **given: Any
 ) -> None:
-    """Find the colour of the light in raw files and photos, or folders of them."""
+    """Find the colour of the light in raw files and photos, or folders of them, and in each shot of a clip."""
     from greycard.balance import series
     from greycard.batch import running, shoot
     from greycard.batch.examining import Files
@@ -59,35 +73,42 @@ def estimate(
     options.at_most_one(chart=given["chart"], patch=given["patch"])
     light_source = options.light_source(given, "patch", "chart", "background", "match", options=read_options)
     failures: list[str] = []
-    inputs = stills.find(paths, failures)
+    pictures, clips = stills.pictures_and_clips(paths)
+    inputs = stills.find(pictures, failures)
     if plot is not None:
         require("report", "matplotlib")
         from greycard.report.figures import format_of
 
         with options.wrong_call():
             format_of(plot)
+        if clips:
+            raise click.UsageError("for the plot of a clip, use greycard video --plot")
         if len(inputs) != 1:
             raise click.UsageError(f"--plot draws one picture, not {len(inputs)}; for many, use greycard report")
         options.check_outputs(plot, overwrite=given["overwrite"], inputs=[inputs[0].path])
     rows: list[list[str]] = []
+    columns = [*estimates.COLUMNS, *[estimates.MASK] * given["chart"], *[estimates.SHOT] * bool(clips)]
     if as_csv:
-        print_as_utf8(csv_line(estimates.CHART_COLUMNS if given["chart"] else estimates.COLUMNS))
+        print_as_utf8(csv_line(columns))
     is_series = not given["each"] and len(inputs) > 1
     pooling = series.together if given["together"] else series.in_series if is_series else None
-    notices = stills.Notices(len(inputs))
+    notices = stills.Notices(len(inputs) + len(clips))
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
-        for found, examined in shoot.estimate_all(inputs, Files(read_options), light_source, pooling, pool, progress):
+        results = shoot.estimate_all(inputs, Files(read_options), light_source, pooling, pool, progress)
+        of_pictures = ((found.path, examined) for found, examined in results)
+        for path, examined in chain(of_pictures, _shots(clips, read_options, light_source, pool)):
             if isinstance(examined, running.Failure):
                 stills.fail(failures, examined.message)
                 continue
-            name, light = str(found.path), examined.finding.estimate
-            notices.about(name, light.notices)
+            name, light, shot = str(path), examined.finding.estimate, examined.shot
+            notices.about(examined.label(name), light.notices)
             if as_json:
-                print(json.dumps({"file": name, **light.to_dict()}), flush=True)
+                place = {"shot": shot.number, "start": shot.start, "end": shot.end} if shot else {}
+                print(json.dumps({"file": name, **place, **light.to_dict()}), flush=True)
             elif as_csv:
-                print_as_utf8(csv_line(estimates.cells(name, light, examined.picture, examined.finding.chart_box)))
+                print_as_utf8(csv_line(map(examined.cells(name).get, columns)))
             else:
-                rows.append(_row(name, light))
+                rows.append(_row(examined.label(name), light))
     if rows:
         print_table(["file", "r", "b", "kelvin", "tint", "radius", "alternatives", "status", "method", "scene"], rows)
     notices.finish()

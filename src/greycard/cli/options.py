@@ -99,7 +99,9 @@ def _with_detector(ctx: Any, param: Any, wanted: bool) -> bool:
     return wanted
 
 
-chart = click.option("--chart", is_flag=True, callback=_with_detector, help="Measure the light on a ColorChecker.")
+chart = click.option(
+    "--chart", is_flag=True, callback=_with_detector, help="Measure the light on a ColorChecker or SpyderCheckr 24."
+)
 measuring = group(
     click.option("--background", is_flag=True, help="The plain ground, such as paper or a backdrop, is neutral."),
     click.option("--match", type=FILE, help="Give the colour of this picture of the same view."),
@@ -154,18 +156,22 @@ def read_options(command: Command) -> Command:
     )(with_reading)
 
 
+def named_files() -> list[Path]:
+    """Those that the command's options name."""
+    ctx = click.get_current_context()
+    values = (ctx.params.get(param.name or "") for param in ctx.command.params if param.type is FILE)
+    return [path for value in values for path in (value if isinstance(value, tuple) else (value,)) if path]
+
+
 def check_outputs(*outputs: Path | None, overwrite: bool, inputs: Any = ()) -> None:
     """Before any work: no output may be another, an existing file, or a file that any argument names."""
     from greycard.storage.output import check_target
 
-    ctx = click.get_current_context()
     written = [path for path in outputs if path is not None]
-    values = (ctx.params.get(param.name or "") for param in ctx.command.params if param.type is FILE)
-    named = [path for value in values for path in (value if isinstance(value, tuple) else (value,))]
     if len({path.resolve() for path in written}) < len(written):
         raise click.UsageError("two outputs have the same name")
     for path in written:
-        check_target(path, overwrite=overwrite, inputs=[*named, *inputs])
+        check_target(path, overwrite=overwrite, inputs=[*named_files(), *inputs])
 
 
 def check_model(method: str, model: Path | None) -> Path | None:

@@ -31,7 +31,7 @@ def _reading_options() -> list[str | Path]:
 @options.measuring
 @options.group(stills.each, options.estimation, options.read_options, options.pool, options.overwrite)
 def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **given: Any) -> None:
-    """Write one page for reviewing a shoot by scene, and setting any photo's light."""
+    """Write one page for reviewing a shoot by scene, and setting any photo's or shot's light."""
     from greycard.balance.series import in_series
     from greycard.batch import running
     from greycard.report import review
@@ -40,30 +40,30 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
     light_source = options.light_source(given, "background", "match", options=read_options)
     failures: list[str] = []
     passed_over: list[Path] = []
-    inputs = stills.find(paths, failures, passed_over=passed_over)
-    files = [found.path for found in inputs]
+    pictures, clips = stills.pictures_and_clips(paths)
+    stills_found = [found.path for found in stills.find(pictures, failures, passed_over=passed_over)]
+    files, cards = [*stills_found, *clips], list[review.Card]()
     options.check_outputs(output, overwrite=given["overwrite"], inputs=files)
-    cards = []
     jobs = (
-        (file, partial(review.card, file.absolute(), str(file), read_options, light_source, len(files)))
+        (file, partial(review.cards, file.absolute(), str(file), read_options, light_source, len(files)))
         for file in files
     )
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
         for count, outcome in enumerate(pool.run(jobs), 1):
-            progress("reviewing", count, len(inputs))
+            progress("reviewing", count, len(files))
             if isinstance(outcome, running.Failure):
                 stills.fail(failures, outcome.message)
-                continue
-            cards.append(outcome)
+            else:
+                cards += outcome
     if not given["each"]:
         findings = in_series([card.examined.finding for card in cards])
         cards = [
             replace(card, examined=replace(card.examined, finding=new))
             for card, new in zip(cards, findings, strict=True)
         ]
-    notices = stills.Notices(len(inputs))
+    notices = stills.Notices(len(cards))
     for card in cards:
-        notices.about(card.name, card.examined.finding.notices)
+        notices.about(card.examined.label(card.name), card.examined.finding.notices)
     notices.finish()
     if cards:
         page = review.page(cards, failures, paths, _reading_options(), output.parent, passed_over)

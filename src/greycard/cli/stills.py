@@ -1,7 +1,7 @@
-"""What the commands for stills share."""
+"""What the commands for many files share."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ import click
 from greycard.balance.notices import IN_DOUBT
 from greycard.cli import options
 from greycard.cli.display import say
-from greycard.errors import counted
+from greycard.errors import counted, require
 
 if TYPE_CHECKING:
     from greycard.batch.planning import Found
@@ -31,6 +31,10 @@ def fail(failures: list[str], *messages: str) -> None:
     for message in messages:
         say(message)
         failures.append(message)
+
+
+def say_counts(outcomes: Mapping[str, int], failures: Sequence[str]) -> None:
+    say(", ".join([*(f"{count} {outcome}" for outcome, count in outcomes.items()), f"{len(failures)} failed"]))
 
 
 class Notices:
@@ -65,3 +69,12 @@ def find(
     if passed_over is not None:
         passed_over += inputs.passed_over
     return inputs.files
+
+
+def pictures_and_clips(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """A clip takes long, so only one that is named is read."""
+    from greycard.files.formats import is_clip
+
+    if clips := [path for path in dict.fromkeys(paths) if is_clip(path) and not path.is_dir()]:
+        require("video", "av")
+    return [path for path in paths if path not in clips], clips

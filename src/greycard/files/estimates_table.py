@@ -17,8 +17,8 @@ COLUMNS = (
     *("file", "r", "g", "b", "space", "temperature", "tint"),
     *("radius", "status", "method", "picture", "check", "scene"),
 )
-CHART_COLUMNS = (*COLUMNS, "mask")
-"""With the chart's rectangle, the table serves as a data set's labels."""
+MASK, SHOT = "mask", "shot"
+"""Further columns: a chart's rectangle, with which the table serves as a data set's labels; and a clip's shot."""
 _CHECKED = ("rgb", "temperature", "tint")
 
 
@@ -28,7 +28,11 @@ def _checksums(illuminant: RGB | None, kelvin: float | None, tint: float | None)
     return [f"{zlib.crc32(repr(value).encode()) % 2**16:04x}" for value in values]
 
 
-def cells(file: str, light: Estimate, picture: str = "", chart_box: Sequence[int] | None = None) -> list[str]:
+def cells(
+    file: str, light: Estimate, picture: str = "", chart_box: Sequence[int] | None = None, shot: int | None = None
+) -> dict[str, str]:
+    """By column."""
+
     def rounded(value: float | None, digits: int) -> str:
         return "" if value is None else f"{value:z.{digits}f}"
 
@@ -36,8 +40,8 @@ def cells(file: str, light: Estimate, picture: str = "", chart_box: Sequence[int
     kelvin, tint = rounded(light.temperature, 0), rounded(light.tint, 1)
     sums = _checksums(light.illuminant, *(float(cell) if cell else None for cell in (kelvin, tint)))
     details = rounded(light.radius, 2), light.status, light.method, picture, "-".join(["c", *sums])
-    mask = [] if chart_box is None else [" ".join(map(str, chart_box))]
-    return [as_cell(file), *rgb, as_cell(light.space), kelvin, tint, *details, rounded(light.scene, 0), *mask]
+    usual = [as_cell(file), *rgb, as_cell(light.space), kelvin, tint, *details, rounded(light.scene, 0)]
+    return dict(zip(COLUMNS, usual, strict=True)) | {MASK: " ".join(map(str, chart_box or ())), SHOT: rounded(shot, 0)}
 
 
 @dataclass(frozen=True)
@@ -81,16 +85,23 @@ def _endings(name: str | Path) -> list[tuple[str, ...]]:
     return [parts[start:] for start in range(len(parts))]
 
 
+def _subject(row: Row) -> str:
+    parts = str(PurePosixPath(row["file"])), row["picture"], row[SHOT] and f"shot {row[SHOT]}"
+    return row["file"] and " ".join(filter(None, parts))
+
+
 class SavedEstimates:
     """A row with a `picture` is about that picture, wherever it now is, and no other.
 
     Any other row is matched to `files` by path or, where the shoot has moved, by the longest shared end of the path.
+    A clip's row without a `shot` is about all the shots that have none of their own.
     """
 
     def __init__(self, path: Path, files: Iterable[Path]) -> None:
         self.path = path
         self._rows = rows = read_table(path, ["file"])
-        check_unique(rows, (row["file"] and f"{PurePosixPath(row['file'])} {row['picture']}".strip() for row in rows))
+        check_unique(rows, map(_subject, rows))
+        self._shots = {row.line: row.number(SHOT) if row[SHOT] else None for row in rows}
         self._saved = {row.line: Saved.of(row) for row in rows}
         self._files = Counter(ending for file in files for ending in _endings(file.absolute()))
         self._by_picture: dict[str, list[Row]] = defaultdict(list)
@@ -112,26 +123,32 @@ class SavedEstimates:
     def _error(self, cause: str) -> InputError:
         return InputError(f"in {self.path}, {cause}")
 
-    def _only(self, rows: Sequence[Row]) -> Saved:
-        first = rows[0]
-        if other := next((row for row in rows if self._saved[row.line] != self._saved[first.line]), None):
-            raise self._error(f"rows {first.line} and {other.line} could both be about it")
-        return self._saved[first.line]
+    def find(self, file: Path, picture: str, shot: int | None = None) -> Saved:
+        rows = self._rows_about(file, picture)
+        for wanted in (shot, None):
+            if chosen := [row for row in rows if self._shots[row.line] == wanted]:
+                first = self._saved[chosen[0].line]
+                if other := next((row for row in chosen if self._saved[row.line] != first), None):
+                    raise self._error(f"rows {chosen[0].line} and {other.line} could both be about it")
+                return first
+        raise self._error(
+            "its row has a shot, and it is no clip" if shot is None else f"no row is about its shot {shot}"
+        )
 
-    def find(self, file: Path, picture: str) -> Saved:
+    def _rows_about(self, file: Path, picture: str) -> list[Row]:
         at_path = self._by_path.get(file.resolve(), [])
         if rows := [row for row in at_path if row["picture"].lower() in ("", picture)]:
-            return self._only(rows)
+            return rows
         endings = _endings(file.absolute())
         if copies := self._by_picture.get(picture):
             shared = {row.line: len(set(endings) & set(_endings(row["file"]))) for row in copies}
             longest = max(shared.values())
-            return self._only([row for row in copies if shared[row.line] == longest])
+            return [row for row in copies if shared[row.line] == longest]
         for ending in endings:
             if rows := [row for row in self._by_ending.get(ending, []) if not row["picture"]]:
                 if self._files[ending] > 1:
                     raise self._error(f"row {rows[0].line} could be about several files; add its folder")
-                return self._only(rows)
+                return rows
         if namesakes := at_path or [row for ending in endings for row in self._by_ending.get(ending, [])]:
             raise self._error(
                 f"no row is about this file: row {namesakes[0].line} was made for another picture of that name. "

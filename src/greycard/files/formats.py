@@ -31,6 +31,10 @@ def is_raw(path: Path) -> bool:
     return path.suffix.lower() in RAW_SUFFIXES
 
 
+def is_clip(path: Path) -> bool:
+    return path.suffix.lower() in CLIP_SUFFIXES
+
+
 def is_picture(path: Path) -> bool:
     """Whether a folder's file is one to work on. Hidden files, such as macOS's `._` twins, are not."""
     return not path.name.startswith(".") and (is_raw(path) or path.suffix.lower() in {*PHOTO_SUFFIXES, ".gif", ".avif"})

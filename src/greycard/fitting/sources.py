@@ -121,6 +121,8 @@ def _some_of(count: int) -> Array:
 
 def _chart_and_camera(source: PictureFile) -> tuple[Chart, Camera]:
     chart = find_chart(source)
+    if chart.is_spyder:
+        raise InputError("this is a SpyderCheckr, whose colours greycard does not know; a matrix needs a ColorChecker")
     if (usable := np.isfinite(chart.patches).all(1).sum()) < LEAST_PATCHES:
         raise InputError(f"{24 - usable} of the chart's patches are clipped; expose it less")
     return chart, source.image.camera

@@ -15,12 +15,14 @@ from greycard.types import Array
 class Amount:
     """`mood` is the share of a light's warmth or coolness to leave. `strength` is how far to go towards that.
 
-    `delivery` is how a file's picture is finished afterwards.
+    `delivery` is how a file's picture is finished afterwards. `flicker` is the mireds by which the light is off its
+    series' trend. That is no part of its mood.
     """
 
     strength: float = 1.0
     mood: float = 0.0
     delivery: Delivery = field(default_factory=Delivery)
+    flicker: float = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
         for name, value in (("strength", self.strength), ("mood", self.mood)):
@@ -33,7 +35,10 @@ class Amount:
         if not self.mood:
             return white
         light_kelvin, white_kelvin = (temperature.to_temperature(xyz)[0] for xyz in (light, white))
-        kelvin = 1 / (self.mood / light_kelvin + (1 - self.mood) / white_kelvin)
+        kelvin = 1 / (
+            self.mood * max(1 / light_kelvin - self.flicker / 1e6, 1 / temperature.COOLEST)
+            + (1 - self.mood) / white_kelvin
+        )
         return np.asarray(white * _ordinary_light(kelvin) / _ordinary_light(white_kelvin))
 
 

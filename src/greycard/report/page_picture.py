@@ -19,7 +19,7 @@ from greycard.core.arrays import shrunk_shape
 from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import FAINTEST, as_light
-from greycard.pictures.picture_file import PictureFile
+from greycard.pictures.picture import Picture
 from greycard.pictures.raw_file import RawFile
 from greycard.pictures.sensor_file import SensorFile
 from greycard.render import false_colour, gamut, tone_curved, tone_map
@@ -189,7 +189,7 @@ def _of_photo(image: Image, encoding: Encoding, signal: Array, longest: int) -> 
     return PagePicture(_data_url(levels, _MOST_PHOTO_LOSS), profile, None, monochrome)
 
 
-def _is_demosaiced(picture: PictureFile) -> TypeGuard[RawFile]:
+def _is_demosaiced(picture: Picture) -> TypeGuard[RawFile]:
     """Whether `_values` does so. It would clip a raw that is stored balanced."""
     is_bare_mosaic = (
         isinstance(picture, RawFile) and picture.file.is_mosaic and picture.file.first_to_clip(np.ones(3)) == 1
@@ -197,7 +197,7 @@ def _is_demosaiced(picture: PictureFile) -> TypeGuard[RawFile]:
     return is_bare_mosaic and max(picture.shape) < _LEAST_SIDE_TO_SAMPLE
 
 
-def _values(picture: PictureFile) -> Array:
+def _values(picture: Picture) -> Array:
     """Upright r, g, b with black at 0 and white at 1, at a size from which the small picture can be averaged."""
     if _is_demosaiced(picture):
         demosaiced = picture.file.demosaic(np.ones(3))
@@ -206,7 +206,7 @@ def _values(picture: PictureFile) -> Array:
     return np.nan_to_num(image.scaled(image.rgb), copy=False, posinf=1, neginf=0).clip(0)
 
 
-def page_picture(picture: PictureFile, light: Array, longest: int) -> PagePicture:
+def page_picture(picture: Picture, light: Array, longest: int) -> PagePicture:
     """It serves for any light, and is truest near `light`."""
     if isinstance(picture, SensorFile):
         return _of_sensor_data(picture, light, longest)

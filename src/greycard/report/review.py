@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -13,10 +14,13 @@ import numpy as np
 
 from greycard.balance.light_sources import LightSource
 from greycard.balance.notices import IN_DOUBT
+from greycard.balance.series import ForSeries
 from greycard.batch.examining import Examined
 from greycard.core.light import as_it_came, as_light
 from greycard.files import estimates_table as estimates
+from greycard.files.formats import is_clip
 from greycard.pictures.opening import open_file
+from greycard.pictures.picture import Picture
 from greycard.pictures.read_options import ReadOptions
 from greycard.report import concerns
 from greycard.report.page_picture import CONSTANTS, PagePicture, page_picture, side_for
@@ -40,11 +44,24 @@ class Card:
     is_grey_file: bool
 
 
-def card(path: Path, name: str, options: ReadOptions, light_source: LightSource, shoot_size: int) -> Card:
-    with open_file(path, options) as picture:
-        examined, image = Examined.of(picture, light_source), picture.image
-        small = page_picture(picture, examined.finding.light, side_for(shoot_size))
-        return Card(name, examined, small, as_light(as_it_came(image)), image.pixels.shape[2] == 1)
+def _card(picture: Picture, name: str, examined: Examined, shoot_size: int) -> Card:
+    small, image = page_picture(picture, examined.finding.light, side_for(shoot_size)), picture.image
+    return Card(name, examined, small, as_light(as_it_came(image)), image.pixels.shape[2] == 1)
+
+
+def cards(path: Path, name: str, options: ReadOptions, light_source: LightSource, shoot_size: int) -> list[Card]:
+    """A picture's one; or, for a clip, that of each shot's middle frame."""
+    if not is_clip(path):
+        with open_file(path, options) as picture:
+            return [_card(picture, name, Examined.of(picture, ForSeries(light_source)), shoot_size)]
+    from greycard.video.clip import Clip
+    from greycard.video.job import VideoJob
+
+    job = VideoJob(Clip(path, options), options, light_source)
+    track = job.track()
+    shots = {track.middle_of(number): shot for number, shot in enumerate(job.shots(track))}
+    frames = islice(enumerate(job.footage.frames()), max(shots) + 1)
+    return [_card(frame, name, shots[at], shoot_size + len(shots)) for at, (_, frame) in frames if at in shots]
 
 
 def _as_json(value: Any) -> str:
@@ -60,8 +77,8 @@ def _photo(card: Card, profile: int, shorten: Callable[[str], str]) -> dict[str,
         for other in light.alternatives
     ]
     return {
-        "name": name,
-        "row": dict(zip(estimates.COLUMNS, estimates.cells(name, light, card.examined.picture), strict=True)),
+        "name": card.examined.label(name),
+        "row": card.examined.cells(name),
         "scene": light.scene,
         "estimate": estimate,
         "asItCame": came,
@@ -94,16 +111,22 @@ def page(
     folder: Path,
     passed_over: Sequence[Path] = (),
 ) -> bytes:
-    """The page for the shoot at `paths`. It is to be kept in `folder`, below which the command that it shows writes.
+    """The page for the shoot at `paths`. It is to be kept in `folder`, below which the commands that it shows write.
 
     Users' text reaches the page only as JSON with `<` escaped, which the script sets as text.
     """
     name = _shoot_name(paths)
     stem = re.sub(r"\W+", "-", name)[:_LONGEST_TABLE_STEM].strip("-") or "shoot"
     shorten = shortener([*paths, *(option for option in reading_options if isinstance(option, Path))])
-    command = [
-        {"name": word.resolve().name, "fromPage": from_page(word, folder, name)} if isinstance(word, Path) else word
-        for word in ("greycard", "correct", *paths, "-o", folder / f"{stem}-corrected", *reading_options)
+    clips = [path for path in paths if is_clip(path) and not path.is_dir()]
+    inputs = {"correct": [path for path in paths if path not in clips], "video": clips}
+    commands = [
+        [
+            {"name": word.resolve().name, "fromPage": from_page(word, folder, name)} if isinstance(word, Path) else word
+            for word in ("greycard", command, *sources, "-o", folder / f"{stem}-corrected", *reading_options)
+        ]
+        for command, sources in inputs.items()
+        if sources
     ]
     profiles: dict[str, int] = {}
     photos = [
@@ -112,8 +135,8 @@ def page(
     data = {
         "name": name,
         "table": f"{stem}-lights",
-        "command": command,
-        "columns": estimates.COLUMNS,
+        "commands": commands,
+        "columns": [*estimates.COLUMNS, *[estimates.SHOT] * bool(clips)],
         "failures": [shorten(failure) for failure in failures],
         "passedOver": [f"{shorten(str(path))}: {concerns.why_passed_over(path)}" for path in passed_over],
         "wording": concerns.WORDING,

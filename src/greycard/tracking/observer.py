@@ -1,152 +1,164 @@
-"""Watching every frame, and asking for the light only when the answer may have changed."""
+"""Watching every frame for cuts and changes of light, and asking what the light is only when there is news."""
 
 from dataclasses import replace
+from math import exp
+from typing import NamedTuple
 
 import numpy as np
 
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import Estimated, LightSource
+from greycard.balance.steady import Opinion
+from greycard.change.meter import ChangeMeter, Step, in_degrees
+from greycard.change.thumbnail import Thumbnail, channel_means, thumbnail_of
 from greycard.core.image import Image
 from greycard.core.light import as_it_came
 from greycard.errors import UnmeasurableError
-from greycard.estimators.base import Doubt, SequenceEstimator
-from greycard.estimators.common_space import chroma_of, light_at
+from greycard.estimators.base import SequenceEstimator
 from greycard.pictures.picture import Picture
-from greycard.tracking.backdrop import NEW_LIGHT, Backdrop
-from greycard.tracking.filter import NOTICED, OUTLIER, Observation, in_degrees
-from greycard.tracking.thumbnail import Thumbnail, channel_means, thumbnail_of
+from greycard.tracking.pool import REACH
 from greycard.types import Array
 
-LONGEST_REST = 1.0
-"""Seconds for which a finding may stand."""
-REST_SHARE = 0.3
-"""It stands for at most this share of the time since the last cut or new light, so a first answer is checked soon."""
-NEW_CONTENT = 4.0
-"""Degrees by which the mean colour must move to call for a new finding. With less, each passing object has a say."""
-SETTLED, LONGEST_BLINK = 0.5, 0.15
-"""Seconds. Once a shot has been steady for the first, frames may go without a thumbnail for the second."""
-STIRRED = 0.03
-"""The relative change in a channel's mean that calls for a thumbnail at once."""
-_USUAL_RADIUS = 4.0
+SETTLING, _FIRST_LOOK = 0.4, 0.2
+"""Seconds after a cut or a new lamp in which the light is asked for again and again; and what each answer counts."""
+SHORTEST_REST = 0.25
+"""Seconds between later questions."""
+NEW_LAMP = 3.0
+"""Degrees. A greater change is seldom measured exactly, since surfaces then shift unequally. It is news."""
+LONGEST_BLINK, STIRRED = 0.1, 0.02
+"""Seconds for which frames may go without a thumbnail, unless a channel's mean changes by this share."""
+SLACK = 0.25
+"""Degrees by which the measured change may wander without moving the light."""
+_POORER, _RICHER = 0.6, 1.25
+"""Beside the colours that were seen there before: with fewer something is in the way, and with more it has left."""
+_LEAST_TRAVEL, _UNCOVERED = 0.1, 20.0
+"""With less new ground the camera is fixed. A view that has been uncovered then outweighs those before it."""
+_UNRELATED = 4.0
+"""Degrees. In a whip pan no frame matches the last, so after the first it takes this jump in mean colour to cut."""
+_IN_A_WHIP_PAN = Step(new=0.25, travel=0.25)
 
 
-def tracked(finding: Finding, state: Array) -> Finding:
-    """`finding` with the light and the doubt of a track's `state`, ready to be decided."""
-    doubt = finding.prediction.doubt and Doubt(*state[2:].tolist())
-    return finding.pooled(light=light_at(state[:2], finding.encoding), doubt=doubt)
+class Observation(NamedTuple):
+    """A frame's `change` of light since its shot began, and the latest finding.
+
+    The `opinion` is that finding's. It has a `weight` only in the frame in which it was asked for, and then `travel`
+    is the new ground since the one before. Opinions before a frame that `is_relit` were of another lamp.
+    """
+
+    change: Array
+    finding: Finding
+    is_cut: bool = False
+    opinion: Opinion = Opinion()
+    weight: float = 0.0
+    travel: float = 0.0
+    is_relit: bool = False
+    is_settling: bool = False
 
 
-class _Answer:
-    """A finding, and what has happened since it was made."""
+class _Shot:
+    """What has happened since a cut, and since the light was last asked for."""
 
-    def __init__(self, finding: Finding, thumbnail: Thumbnail | None) -> None:
-        prediction = finding.prediction
-        radius = prediction.radius(prediction.light)
-        self.finding, self.thumbnail = finding, thumbnail
-        self._x, self._y = chroma_of(prediction.light, finding.encoding).tolist()
-        self._doubt = Doubt(*map(float, prediction.doubt or (0, 0)))
-        self._weight = 1 / ((_USUAL_RADIUS if radius is None else float(radius)) ** 2 + 1)
-        self.age, self.shift = 0.0, np.zeros(2)
+    def __init__(self, first: Thumbnail) -> None:
+        self.meter, self.change, self.lamp = ChangeMeter(first, are_frames=True), np.zeros(2), np.zeros(2)
+        self.opinion, self.variety = Opinion(), 0.0
+        self.age = self.new = self.travel = 0.0
+        self.rest = np.inf
 
-    def as_seen(self, shift: Array | None, seconds: float, **flags: bool) -> tuple[Observation, Finding]:
-        shift_x, shift_y = (0, 0) if shift is None else shift.tolist()
-        return Observation(
-            self._x, self._y, *self._doubt, self._weight, shift_x, shift_y, shift is not None, seconds, **flags
-        ), self.finding
+    def take(self, step: Step) -> None:
+        self.new, self.travel = self.new + step.new, self.travel + step.travel
+        self.variety *= exp(-step.travel / REACH)
+        ahead = self.meter.change - self.change
+        if (degrees := in_degrees(ahead)) > SLACK:
+            self.change = self.change + ahead * (1 - SLACK**2 / degrees**2)
+
+    @property
+    def is_relit(self) -> bool:
+        return in_degrees(self.change - self.lamp) > NEW_LAMP
+
+    def news_in(self, view: Thumbnail) -> float:
+        """How much an opinion of this view would add, as a share of an unrelated view's."""
+        if self.is_relit or self.age < SETTLING:
+            is_due = self.is_relit or self.rest > self.age / 3
+            return _FIRST_LOOK if is_due and view.variety > _POORER * self.variety else 0.0
+        if not self.new or self.rest < SHORTEST_REST:
+            return 0.0
+        self.new = 0.0
+        if self.travel > _LEAST_TRAVEL:
+            return min(self.travel, 1)
+        return _UNCOVERED if view.variety > _RICHER * self.variety else 0.0
 
 
 class Observer:
-    """Turns each frame into an `Observation`.
-
-    A finding is repeated for every frame that it stands for, which gives it their weight in the filter without a jump.
-    While an object hides a part of a fixed camera's view, the light is not asked for and frames are muted.
-    A sequence model sees every frame, and its memory starts afresh at a cut or a new light.
-    """
+    """A light that is given, as by a card, is measured once in a shot. A sequence model sees every frame."""
 
     def __init__(self, light_source: LightSource, first: Image) -> None:
         estimator = light_source.estimator_for(first) if isinstance(light_source, Estimated) else None
         self._sequence_model = estimator if isinstance(estimator, SequenceEstimator) else None
         self.has_memory = self._sequence_model is not None
         self._light_source = light_source
+        self._shot: _Shot | None = None
+        self._finding: Finding | None = None
+        self._view: Thumbnail | None = None
         self._was_matched = True
-        self._answer: _Answer | None = None
-        self._last_found: Finding | None = None
-        self._steady_for = 0.0
         self._means: list[float] = []
         self._since_thumbnail = 0.0
-        self._backdrop: Backdrop | None = None
-        self._unreported = np.zeros(2)
-
-    @property
-    def _is_hidden(self) -> bool:
-        return self._backdrop is not None and self._backdrop.is_hidden and not self.has_memory
 
     def _can_blink(self, image: Image, means: list[float]) -> bool:
-        if self._steady_for < SETTLED or self._since_thumbnail > LONGEST_BLINK or image.mask is not None:
+        if self._since_thumbnail > LONGEST_BLINK or image.mask is not None or self.has_memory:
             return False
         return all(abs(now - then) < STIRRED * then for now, then in zip(means, self._means, strict=True))
 
-    def _still_stands(self, thumbnail: Thumbnail | None, shift: Array | None, seconds: float) -> bool:
-        answer = self._answer
-        if answer is None or answer.thumbnail is None or thumbnail is None or shift is None:
-            self._steady_for = 0.0
-            return False
-        answer.age += seconds
-        answer.shift += shift
-        is_new_light = in_degrees(answer.shift) > NEW_LIGHT
-        is_new_content = in_degrees(thumbnail.chroma - answer.thumbnail.chroma) > NEW_CONTENT
-        self._steady_for = 0.0 if is_new_light else self._steady_for + seconds
-        is_due = answer.age >= min(REST_SHARE * self._steady_for, LONGEST_REST)
-        return not (is_new_light or is_new_content or is_due)
+    def _shot_of(self, view: Thumbnail) -> _Shot:
+        """The present one, brought up to this view, or a new one."""
+        shot, last, self._view = self._shot, self._view, view
+        if shot is None or last is None:
+            return _Shot(view)
+        step = shot.meter.step_to(view, shot.opinion.chroma)
+        was_matched, self._was_matched = self._was_matched, step is not None
+        if step is None:
+            if was_matched or in_degrees(view.chroma - last.chroma) > _UNRELATED:
+                return _Shot(view)
+            shot.meter.restart(view)
+        shot.take(step or _IN_A_WHIP_PAN)
+        return shot
 
-    def _shift_to(self, thumbnail: Thumbnail) -> Array | None:
-        """How far the light has moved since the last thumbnail. At a cut it is None."""
-        shift = self._backdrop.shift_to(thumbnail) if self._backdrop else None
-        self._backdrop = self._backdrop or Backdrop(thumbnail)
-        changed = self._was_matched if shift is None else in_degrees(shift) > OUTLIER
-        if changed and self._sequence_model and isinstance(self._light_source, Estimated):
+    def _ask(self, picture: Picture, *, afresh: bool = False) -> Finding:
+        if afresh and self._sequence_model and isinstance(self._light_source, Estimated):
             self._light_source = replace(self._light_source, estimator=self._sequence_model.stream())
-        self._was_matched = shift is not None
-        return shift
-
-    def _ask(self, picture: Picture, thumbnail: Thumbnail | None) -> Finding:
         try:
-            finding = self._light_source.find(picture)
+            self._finding = self._light_source.find(picture)
         except UnmeasurableError:  # The card is out of view, or too dark or too bright for now.
-            finding = Finding.given(picture, as_it_came(picture.image), "given", status="no-evidence")
-        self._answer = _Answer(finding, thumbnail) if finding.has_light else None
-        self._last_found = finding if finding.has_light else self._last_found
-        return finding
+            self._finding = Finding.given(picture, as_it_came(picture.image), "given", status="no-evidence")
+        return self._finding
 
-    def _behind_object(self, answer: _Answer, shift: Array, seconds: float) -> tuple[Observation, Finding]:
-        """Only the backdrop has a say. Its shifts are passed on once they add up to more than noise."""
-        if in_degrees(answer.shift) > NEW_LIGHT:
-            answer.shift, answer.age = np.zeros(2), np.inf  # It is renewed once the view is clear.
-        self._unreported, reported = self._unreported + shift, np.zeros(2)
-        if in_degrees(self._unreported) > NOTICED:
-            reported, self._unreported = self._unreported, reported
-        return answer.as_seen(reported, seconds, muted=True)
-
-    def observe(self, picture: Picture, seconds: float) -> tuple[Observation, Finding]:
+    def observe(self, picture: Picture, seconds: float) -> Observation:
         """The finding is the very same object for as long as it stands."""
-        image = picture.image
-        means = channel_means(image)
+        means, shot, finding = channel_means(picture.image), self._shot, self._finding
         self._since_thumbnail += seconds
-        if self._answer and self._can_blink(image, means):
-            if self._is_hidden:
-                return self._behind_object(self._answer, np.zeros(2), seconds)
-            return self._answer.as_seen(np.zeros(2), seconds)
+        if shot and finding and finding.has_light and shot.age > SETTLING and self._can_blink(picture.image, means):
+            return Observation(shot.change, finding, opinion=shot.opinion)
 
-        thumbnail, elapsed = thumbnail_of(image), self._since_thumbnail
+        view, elapsed = thumbnail_of(picture.image), self._since_thumbnail
         self._means, self._since_thumbnail = means, 0.0
-        shift = self._shift_to(thumbnail) if thumbnail else None
-        is_uncovered = bool(thumbnail and self._backdrop and self._backdrop.was_uncovered)
-        stands = not self.has_memory and self._still_stands(thumbnail, shift, elapsed)
-        if self._is_hidden and self._last_found and shift is not None:
-            self._answer = self._answer or _Answer(self._last_found, thumbnail)
-            return self._behind_object(self._answer, shift, seconds)
-        if is_uncovered or not stands or self._answer is None:
-            finding = self._ask(picture, thumbnail)
-        if self._answer is None:
-            return Observation(seconds=seconds), finding
-        return self._answer.as_seen(shift, seconds, overturns=is_uncovered)
+        if view is None:
+            self._finding = replace(self._ask(picture).pooled(light=as_it_came(picture.image)), status="no-evidence")
+            return Observation(shot.change if shot else np.zeros(2), self._finding)
+        shot = self._shot_of(view)
+        is_cut, self._shot = shot is not self._shot, shot
+        shot.age, shot.rest = shot.age + elapsed * (not is_cut), shot.rest + elapsed
+        news = shot.news_in(view)
+        if finding and finding.has_light and not is_cut and not self.has_memory and (finding.is_given or not news):
+            return Observation(shot.change, finding, opinion=shot.opinion)
+
+        is_relit = bool(news) and shot.is_relit
+        finding = self._ask(picture, afresh=is_cut or is_relit)
+        if not finding.has_light:
+            return Observation(shot.change, finding, is_cut)
+        is_first, shot.opinion = not shot.variety, Opinion.of(finding, shot.change)
+        if not (news or is_first):
+            return Observation(shot.change, finding, opinion=shot.opinion)
+        if is_relit:
+            shot.lamp, shot.age = shot.change, 0.0
+        weight, travel = (news or 1) * shot.opinion.weight(view), shot.travel
+        shot.variety, shot.new, shot.travel, shot.rest = max(shot.variety, view.variety), 0.0, 0.0, 0.0
+        return Observation(shot.change, finding, is_cut, shot.opinion, weight, travel, is_relit, shot.age < SETTLING)

@@ -1,21 +1,23 @@
-"""One run of `greycard video`: find the light, and write a balanced clip, LUTs or both."""
+"""One piece of footage: find the light, and write a balanced clip, LUTs or both."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from greycard.balance import light_sources
 from greycard.balance.finding import Finding
-from greycard.balance.light_sources import Estimated, Given, LightSource, Patch
+from greycard.balance.light_sources import Estimated, Given, LightSource, Patch, Temperature
+from greycard.balance.saved_rows import SavedRow
+from greycard.batch.examining import Examined, Shot
 from greycard.errors import InputError, UnmeasurableError
 from greycard.files.clip.reader import Range
 from greycard.files.clip.writer import Output
 from greycard.files.cube import write_cube
+from greycard.files.estimates_table import SavedEstimates
 from greycard.files.formats import is_picture
+from greycard.files.identity import names_of_shots
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
 from greycard.render.amount import FULL, Amount
@@ -24,7 +26,7 @@ from greycard.types import Array, Progress, quiet
 from greycard.video.clip import Clip
 from greycard.video.footage import Footage
 from greycard.video.frame_folder import FrameFolder
-from greycard.video.track import Track, follow
+from greycard.video.track import Fixed, Track, follow
 
 _FRAMES_TO_FIND_A_PATCH, _SEARCH_EVERY = 150, 10
 _DARKEST_PATCH = 0.1
@@ -32,16 +34,9 @@ _DARKEST_PATCH = 0.1
 
 
 class Lut(NamedTuple):
-    """A file, the light that it removes, and the times of its first and last frames."""
-
     path: Path
     light: Array
-    start: float
-    end: float
-
-    @property
-    def span(self) -> str:
-        return f"{self.start:.2f} to {self.end:.2f} s"
+    shot: Shot
 
 
 def open_footage(path: Path, options: ReadOptions, fps: float = 30, signal_range: Range | None = None) -> Footage:
@@ -50,16 +45,16 @@ def open_footage(path: Path, options: ReadOptions, fps: float = 30, signal_range
     return FrameFolder(path, options, fps) if path.is_dir() else Clip(path, options, signal_range)
 
 
-def _on_first_frame(footage: Footage, source: LightSource) -> Finding:
+def _on_first_frame(footage: Footage, source: LightSource) -> Fixed:
     """The first that shows what the source needs: a clip may fade in, or pan to its chart."""
     failure: InputError = InputError("the patch is black at the start of the clip; choose a lighter grey")
-    for _, picture in islice(
-        footage.frames(), 0, _FRAMES_TO_FIND_A_PATCH, 1 if isinstance(source, Patch) else _SEARCH_EVERY
+    for frame, (_, picture) in islice(
+        enumerate(footage.frames()), 0, _FRAMES_TO_FIND_A_PATCH, 1 if isinstance(source, Patch) else _SEARCH_EVERY
     ):
         if isinstance(source, Patch) and picture.image.encoding and source.signal(picture).mean() <= _DARKEST_PATCH:
             continue
         try:
-            return source.find(picture)
+            return Fixed(source.find(picture), frame)
         except UnmeasurableError as error:
             failure = error
     raise failure
@@ -67,13 +62,16 @@ def _on_first_frame(footage: Footage, source: LightSource) -> Finding:
 
 @dataclass
 class VideoJob:
-    """`estimated` follows the light. A `fixed` source, or the light of the picture or clip `like`, replaces that."""
+    """The light is estimated or fixed by `light_source`: in the footage, or in the picture or clip `like`.
+
+    A `saved` table replaces both.
+    """
 
     footage: Footage
     options: ReadOptions
-    estimated: LightSource = field(default_factory=Estimated)
-    fixed: LightSource | None = None
+    light_source: LightSource = field(default_factory=Estimated)
     like: Path | None = None
+    saved: SavedEstimates | None = None
     tint: float | None = None
     amount: Amount = FULL
     progress: Progress = quiet
@@ -82,40 +80,61 @@ class VideoJob:
         """Of a still, or of another clip's first shot."""
         if is_picture(like):
             with open_file(like, self.options) as picture:
-                return (self.fixed or self.estimated).find(picture)
-        other = open_footage(like, self.options)
-        if self.fixed:
-            return _on_first_frame(other, self.fixed)
-        track = follow(other, self.estimated, lock=True)
-        return track.finding.pooled(light=track.lights[0], posterior=None, doubt=None)
+                return self.light_source.find(picture)
+        return VideoJob(open_footage(like, self.options), self.options, self.light_source).track(lock=True).findings[0]
+
+    def _rows(self, saved: SavedEstimates, track: Track) -> Iterator[Fixed]:
+        """A shot's row gives the light of its middle frame."""
+        clip, (_, picture) = self.footage.paths[0], next(self.footage.frames())
+        for shot, name in enumerate(names_of_shots(clip, len(track.findings))):
+            yield Fixed(SavedRow(saved.find(clip, name, shot), self.light_source).find(picture), track.middle_of(shot))
 
     def track(self, *, lock: bool = False) -> Track:
-        source = light_sources.like(self._reference(self.like), self.like) if self.like else self.fixed
-        fixed = _on_first_frame(self.footage, source) if source else None
-        return follow(self.footage, self.estimated, fixed=fixed, tint=self.tint, lock=lock, progress=self.progress)
+        source = light_sources.like(self._reference(self.like), self.like) if self.like else self.light_source
+        fixed = None if isinstance(source, Estimated) else _on_first_frame(self.footage, source)
+        followed = Estimated() if fixed else source
+        track = follow(self.footage, followed, tint=self.tint, lock=lock, progress=self.progress)
+        if self.saved:
+            return track.with_lights(list(self._rows(self.saved, track)), lock=lock)
+        if fixed is None:
+            return track
+        fixed = fixed._replace(finding=replace(fixed.finding, tint=self.tint))
+        return track.with_lights([fixed] * len(track.findings), lock=lock or isinstance(source, Temperature))
+
+    def shots(self, track: Track) -> list[Examined]:
+        """Of a clip, as a table or a page lists them."""
+        names = names_of_shots(self.footage.paths[0], len(track.findings))
+        return [Examined(track.findings[shot], name, track.shot(shot)) for shot, name in enumerate(names)]
 
     def write_clip(self, track: Track, output: Output) -> list[str]:
-        """It names what the clip could not keep."""
+        """With a notice of what the clip could not keep."""
 
         def sources() -> Iterator[LightSource]:
             for count, light in enumerate(track.lights, 1):
                 self.progress("correcting", count, len(track.lights))
                 yield Given(light)
 
-        return self.footage.write(output, sources(), self.amount)
+        dropped = dict.fromkeys(self.footage.write(output, sources(), self.amount))
+        return [f"the output could not keep {', '.join(dropped)}"] if dropped else []
 
     def write_luts(self, track: Track, path: Path, *, overwrite: bool) -> list[Lut]:
         """For a locked track. With one light there is one LUT, at `path`; otherwise they are numbered by shot."""
-        luts = [Lut(path, track.lights[0], track.times[0], track.times[-1])]
+        luts = [Lut(path, track.lights[0], Shot(0, track.times[0], track.times[-1]))]
         if (track.lights != track.lights[0]).any():
-            shots = np.split(np.arange(len(track.shots)), np.flatnonzero(np.diff(track.shots)) + 1)
             luts = [
-                Lut(path.with_stem(f"{path.stem}-{number}"), track.lights[frames[0]], *track.times[frames[[0, -1]]])
-                for number, frames in enumerate(shots)
+                Lut(path.with_stem(f"{path.stem}-{shot}"), finding.light, track.shot(shot))
+                for shot, finding in enumerate(track.findings)
             ]
         for lut in luts:
             check_target(lut.path, overwrite=overwrite, inputs=self.footage.paths)
         for lut in luts:
             of_signal = self.footage.correction(lut.light, self.amount).of_signal
-            write_cube(lut.path, of_signal, f"greycard, {lut.span}", overwrite=overwrite, inputs=self.footage.paths)
+            write_cube(
+                lut.path, of_signal, f"greycard, {lut.shot.span}", overwrite=overwrite, inputs=self.footage.paths
+            )
         return luts
+
+
+def shots_of(clip: Path, options: ReadOptions, light_source: LightSource) -> list[Examined]:
+    job = VideoJob(Clip(clip, options), options, light_source)
+    return job.shots(job.track())

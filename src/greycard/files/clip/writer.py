@@ -1,6 +1,6 @@
 """Writing video like its source: the same timestamps, rotation, depth, range, colour tags and other streams."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -21,12 +21,13 @@ CRF = 18
 
 
 class Output(NamedTuple):
-    """`inputs` are the files that the clip is made from."""
+    """`inputs` are the files that the clip is made from. `when_whole` sees the draft before it is placed."""
 
     path: Path
     crf: int
     overwrite: bool
     inputs: list[Path]
+    when_whole: Callable[[Path], object] = lambda draft: None
 
 
 def container_of(path: Path) -> str:
@@ -110,3 +111,4 @@ def writing(output: Output, first: Any, source: Any, rate: Fraction) -> Iterator
                 writer.stream_copier.finish(draft)
         except (av.FFmpegError, OutputError) as error:
             raise OutputError(f"cannot write {output.path}: {getattr(error, 'strerror', error)}") from None
+        output.when_whole(draft)

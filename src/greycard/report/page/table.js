@@ -1,4 +1,4 @@
-// The table that `correct --from` reads: saving it, and loading it again. See files/table/estimates.py.
+// The table that `--from` reads: saving it, and loading it again. See files/estimates_table.py.
 
 // The page's own column, which `correct` ignores. It says "yes" for each light that the user set or accepted.
 const ACCEPTED = "accepted";
@@ -27,9 +27,11 @@ function absolutePath(path) {
 }
 
 function showCommand(table) {
-  const words = [...shoot.command, "--from", table].map((word) => (typeof word === "string" ? word : absolutePath(word)));
-  byId("command").textContent = words.map(shellWord).join(" ");
-  byId("fill-in").hidden = !words.some((word) => word.startsWith(`${UNKNOWN_FOLDER}/`));
+  const lines = shoot.commands.map((command) =>
+    [...command, "--from", table].map((word) => (typeof word === "string" ? word : absolutePath(word))),
+  );
+  byId("command").textContent = lines.map((words) => words.map(shellWord).join(" ")).join("\n");
+  byId("fill-in").hidden = !lines.flat().some((word) => word.startsWith(`${UNKNOWN_FOLDER}/`));
 }
 
 /** Later tables are numbered. A browser would rename them itself, and the command would then name the first. */
@@ -89,13 +91,13 @@ function choiceFrom(row, light, photo) {
 /** A row with a `picture` is about that picture, and any other is about the file that it names. */
 async function loadTable(file) {
   const byPicture = Map.groupBy(parseTable(await file.text()), (row) => row.picture?.toLowerCase() ?? "");
-  const byName = new Map(byPicture.get("")?.map((row) => [row.file, row]));
+  const byName = new Map(byPicture.get("")?.map((row) => [[row.file, row.shot ?? ""].join("\n"), row]));
   const pairs = [];
   for (const [picture, copies] of copiesByPicture) {
     const rows = byPicture.get(picture) ?? [];
     const byCopy = paired(copies, rows, (row) => row.file ?? "");
     for (const photo of copies) {
-      const row = byCopy.get(photo) ?? byName.get(photo.row.file) ?? rows[0];
+      const row = byCopy.get(photo) ?? byName.get([photo.row.file, photo.row.shot].join("\n")) ?? rows[0];
       const light = row && lightOfRow(row, photo);
       if (isLight(light)) pairs.push([photo, choiceFrom(row, light, photo)]);
     }
