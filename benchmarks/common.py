@@ -6,7 +6,7 @@ the shipped one. With GREYCARD_SHEETS, a folder, the benchmarks of photos draw t
 
 import os
 import sys
-import time
+import timeit
 import warnings
 from pathlib import Path
 
@@ -35,14 +35,16 @@ def draw_sheet(name, pictures, lights, badness, most=24):
         pyvips.Image.arrayjoin(tiles, across=8, shim=4).write_to_file(str(Path(SHEETS, f"{name}.png")))
 
 
+def median_times(ours, peer, repeats, seconds=np.inf):
+    """In milliseconds, warm, taking turns so that both meet the same load. Slow jobs stop early, after two turns."""
+    times = []
+    while len(times) <= repeats and (len(times) <= 2 or np.sum(times[1:]) < seconds):
+        times.append([timeit.timeit(side, number=1) for side in (ours, peer)])
+    return np.median(times[1:], 0) * 1000
+
+
 def race(label, ours, peer, limit, repeats):
-    """Median times, warm, taking turns so that both meet the same load."""
-    times = np.empty((repeats + 1, 2))
-    for turn, side in np.ndindex(times.shape):
-        start = time.perf_counter()
-        (ours, peer)[side]()
-        times[turn, side] = time.perf_counter() - start
-    mine, theirs = np.median(times[1:], 0) * 1000
+    mine, theirs = median_times(ours, peer, repeats)
     verdict = "met" if mine <= limit * theirs else "MISSED"
     print(
         f"{label}: {mine:.1f} ms against {theirs:.1f} ms, ratio {mine / theirs:.2f} (limit {limit}, {verdict})",

@@ -10,7 +10,7 @@ import greycard
 
 CORRECT_BOTH_WAYS = """
 import numpy as np, greycard
-from greycard.kernels.correction import correct_bytes
+from greycard.kernels.rgb import correct_bytes
 pixels = np.full((8, 8, 3), 100, np.uint8)
 greycard.correct(pixels, (1.3, 1, 0.6))
 pixels.flags.writeable = False

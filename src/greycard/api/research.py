@@ -9,19 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from greycard.api.options import checked_path, warn
-from greycard.colour.angles import recovery_error
+from greycard.colour.angles import green_normalised, recovery_error
 from greycard.core.camera import Camera
+from greycard.core.image import Image
 from greycard.core.light import Estimate
+from greycard.datasets.dataset import Dataset, of_pictures
 from greycard.errors import InputError, ModelError
 from greycard.estimators import cocoa, registry
 from greycard.estimators.migration import load_model
+from greycard.estimators.own_function import Function, as_numbers
 from greycard.evaluation import comparison
 from greycard.evaluation.contest import contest_of, methods_named
-from greycard.evaluation.functions import Function, as_numbers
 from greycard.evaluation.protocols import Data
+from greycard.pictures import batches
 from greycard.pictures.read_options import ReadOptions
 from greycard.training.job import read_labelled
-from greycard.types import Array, FilePath
+from greycard.types import Array, FilePath, Layout
+
+_Labelled = FilePath | Sequence[FilePath] | ArrayLike | Sequence[Image]
 
 
 def _lights(name: str, given: ArrayLike | Estimate | Sequence[Estimate]) -> Array:
@@ -54,11 +59,20 @@ def angular_error(
     return degrees if degrees.ndim else float(degrees)
 
 
-def _read(data: FilePath | Sequence[FilePath], read_options: ReadOptions) -> list[Data]:
+def _in_memory(data: Any, lights: Any, read_options: ReadOptions) -> Dataset:
+    pictures, truths = batches.pictures_of(data, read_options.layout), _lights("lights", lights)
+    if pictures is None or not len(pictures):
+        raise InputError("with lights, data must be pictures in memory: a list, or an array with a first axis of N")
+    if truths.shape != (len(pictures), 3) or truths.min() <= 0:
+        raise InputError(f"lights must be {len(pictures)} x 3 and positive, one for each picture; got {truths.shape}")
+    return of_pictures(pictures, green_normalised(truths), read_options)
+
+
+def _read(data: Any, read_options: ReadOptions) -> list[Data]:
     given = data if isinstance(data, list | tuple) else [data]
     paths = [Path(path) for path in given if isinstance(path, str | PathLike)]
     if not paths or len(paths) < len(given):
-        raise InputError(f"data must be the path of a data set or a table, or a list of them; got {data!r:.60}")
+        raise InputError("data must be the path of a data set or a table, or a list of them; arrays need lights")
     notices: list[str] = []
     parts, _ = read_labelled(paths, read_options, notices.append)
     warn(notices, stacklevel=3)
@@ -67,12 +81,14 @@ def _read(data: FilePath | Sequence[FilePath], read_options: ReadOptions) -> lis
 
 @overload
 def evaluate(
-    data: FilePath | Sequence[FilePath],
+    data: _Labelled,
     method: str | Function = ...,
     *,
+    lights: ArrayLike | None = ...,
     model: FilePath | None = ...,
     camera: Camera | None = ...,
     encoding: str | None = ...,
+    layout: Layout = ...,
     black_level: ArrayLike | None = ...,
     white_level: ArrayLike | None = ...,
 ) -> dict[str, Any]: ...
@@ -80,29 +96,34 @@ def evaluate(
 
 @overload
 def evaluate(
-    data: FilePath | Sequence[FilePath],
+    data: _Labelled,
     method: list[Any] | tuple[str | Function, ...],
     *,
+    lights: ArrayLike | None = ...,
     model: FilePath | None = ...,
     camera: Camera | None = ...,
     encoding: str | None = ...,
+    layout: Layout = ...,
     black_level: ArrayLike | None = ...,
     white_level: ArrayLike | None = ...,
 ) -> list[dict[str, Any]]: ...
 
 
 def evaluate(
-    data: FilePath | Sequence[FilePath],
+    data: _Labelled,
     method: str | Function | list[Any] | tuple[str | Function, ...] = "auto",
     *,
+    lights: ArrayLike | None = None,
     model: FilePath | None = None,
     camera: Camera | None = None,
     encoding: str | None = None,
+    layout: Layout = "hwc",
     black_level: ArrayLike | None = None,
     white_level: ArrayLike | None = None,
 ) -> dict[str, Any] | list[dict[str, Any]]:
     """Score a method on data sets or tables of estimates: `count`, `mean` and the other statistics, in degrees.
 
+    With `lights`, their N x 3 labels, `data` is N pictures in memory.
     `method` is a method's name, a table's column, or a function that returns the light of one H x W x 3 float32 array:
     linear, with black at 0, white at 1, and masked pixels 0. A list of methods gives a list of results, in which each
     after the first has its `difference` from the first, with `difference_interval` and `wilcoxon_p`. `errors` holds
@@ -122,7 +143,8 @@ def evaluate(
         raise ModelError("the list of methods is empty")
     if camera is not None and not isinstance(camera, Camera):
         raise InputError(f"camera must be a greycard.Camera, such as Camera.load(path); got {camera!r}")
-    parts = _read(data, ReadOptions(camera, encoding, black_level, white_level))
+    read_options = ReadOptions.given(camera, encoding, black_level, white_level, layout=layout)
+    parts: list[Data] = _read(data, read_options) if lights is None else [_in_memory(data, lights, read_options)]
     contest = contest_of(methods_named(given, parts), parts)
     contestants: dict[str, Any] = dict(contest.methods)
     if loaded is not None:

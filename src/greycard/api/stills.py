@@ -203,24 +203,31 @@ def _corrected_file(
     return replace(result, output=pixels[..., _BGRA[: pixels.shape[2]]] if is_reversed else pixels)
 
 
+def _corrected_in_memory(
+    source: Any, options: ReadOptions, chosen: LightSource, amount: Amount, out: Array | None
+) -> Result:
+    picture = in_memory(source, options)
+    picture.out = out
+    return balance(picture, chosen, amount)
+
+
 def _corrected_batch(
-    source: Any, pictures: Sequence[Any], light: Lights, options: ReadOptions, chosen: LightSource, amount: Amount
+    pictures: Sequence[Any], light: Lights, options: ReadOptions, chosen: LightSource, amount: Amount, out: Array | None
 ) -> tuple[Any, list[str]]:
-    """A list for a list, and otherwise one array; and the notices."""
+    """A list, or `out` filled; and the notices."""
     each, lights = batches.options_for(len(pictures), options), batches.lights_for(len(pictures), light)
 
     def corrected(index: int) -> Result:
         picture, its_source = pictures[index], chosen if lights[index] is None else Given(lights[index])
         if is_file(picture):
             return _corrected_file(picture, each[index], its_source, amount)
-        result = balance(in_memory(picture, each[index]), its_source, amount)
-        return replace(result, output=tensors.like(picture, result.output))
+        result = _corrected_in_memory(picture, each[index], its_source, amount, None if out is None else out[index])
+        output = tensors.like(picture, result.output) if out is None else tensors.filled(out[index], result.output)
+        return replace(result, output=output)
 
     results = batches.for_each(corrected, len(pictures))
-    outputs, notices = [result.output for result in results], [notice for each in results for notice in each.notices]
-    if isinstance(source, list | tuple):
-        return outputs, notices
-    return np.stack(outputs) if outputs else tensors.to_array(source).copy(), notices
+    outputs = [result.output for result in results] if out is None else out
+    return outputs, [notice for result in results for notice in result.notices]
 
 
 @overload
@@ -302,14 +309,17 @@ def correct(
     if output is not None and not is_file(source):
         raise InputError("output is for files: an array is returned for you to save")
 
+    room = None if out is None else tensors.memory_of(out, source)
     if (pictures := batches.pictures_of(source, options.layout)) is not None:
-        balanced, notices = _corrected_batch(source, pictures, light, options, chosen, amount)
+        if room is None and not isinstance(source, list | tuple):
+            room = np.empty_like(tensors.to_array(source), order="C")
+        balanced, notices = _corrected_batch(pictures, light, options, chosen, amount, room)
     else:
         chosen = chosen if light is None else Given(light)
         if is_file(source):
             result = _corrected_file(source, options, chosen, amount, output, overwrite)
         else:
-            result = balance(in_memory(source, options), chosen, amount)
+            result = _corrected_in_memory(source, options, chosen, amount, room)
         balanced, notices = result.output, _named(source, result.notices)
     warn(notices)
     return tensors.like(source, balanced) if out is None else tensors.filled(out, balanced)

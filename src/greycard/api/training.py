@@ -9,6 +9,7 @@ from greycard.api.options import checked_path, listed, warn
 from greycard.core.camera import Camera
 from greycard.errors import InputError
 from greycard.estimators import registry
+from greycard.estimators.own_function import Function, full_name_of
 from greycard.pictures.read_options import ReadOptions
 from greycard.storage.output import check_target
 from greycard.training.job import options_for, train_and_save
@@ -24,7 +25,7 @@ def train(
     seed: int = 0,
     steps: int | None = None,
     members: int | None = None,
-    inputs: Iterable[str] = (),
+    inputs: Iterable[str | Function] = (),
     select: int | None = None,
     candidates: str = "k-means",
     recipe: str = "ours",
@@ -50,7 +51,8 @@ def train(
         target, overwrite=overwrite, inputs=[path for path in (start, camera, mask) if isinstance(path, str | Path)]
     )
     sizes = {"steps": steps, "members": members, "select": select, "seed": seed}
-    choices = {"inputs": tuple(map(str, listed(inputs))), "candidates": candidates, "recipe": recipe}
+    names = tuple(full_name_of(one) if callable(one) else str(one) for one in listed(inputs))
+    choices = {"inputs": names, "candidates": candidates, "recipe": recipe}
     options = options_for(paths, registry.check_name(method), start, portable=portable, **sizes, **choices)
     read_options, notices = ReadOptions.given(camera, encoding, black_level, white_level, mask), list[str]()
     table = None if casts is None else checked_path("casts", casts)

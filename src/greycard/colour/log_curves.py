@@ -123,6 +123,6 @@ def ceiling(curve: Log, signal: Array) -> float:
     That depends on the camera and its ISO. It shows as a highlight that is the brightest in all three channels.
     """
     finite = np.where(np.isfinite(signal), signal, 0)
-    top, whitest = float(finite.max()), float(finite.min(-1).max())
+    top, whitest = float(finite.max()), float(np.minimum.reduce(finite.T.copy()).max())
     is_highlight = whitest > curve.from_reflectance(np.array(HIGHLIGHT))
     return min(whitest, 1.0) if is_highlight and top - whitest < 2 * CLIP_RIPPLE else 1.0

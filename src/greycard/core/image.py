@@ -15,7 +15,15 @@ from greycard.colour.sensors import off_locus
 from greycard.core.arrays import evenly_spaced
 from greycard.core.camera import Camera
 from greycard.core.capture import BalanceMode, Capture
-from greycard.core.levels import CLIPPED, TOPS, check_encoded, check_white_above_black, checked_level, usual_white
+from greycard.core.levels import (
+    CLIPPED,
+    TOPS,
+    check_encoded,
+    check_white_above_black,
+    checked_level,
+    passes_one,
+    usual_white,
+)
 from greycard.errors import EncodingError, InputError
 from greycard.types import Array
 
@@ -198,9 +206,7 @@ class Image:
     @cached_property
     def hdr(self) -> bool:
         """Linear, HDR or log floats that pass 1 with no stated white level have no clipping point."""
-        if not self.may_be_hdr or np.fmax.reduce(self.pixels, axis=None) <= 1:
-            return False
-        return bool(((self.rgb > 1) & (self.rgb < np.inf)).any())
+        return self.may_be_hdr and passes_one(self.pixels) and (self.pixels.shape[2] == 3 or passes_one(self.rgb))
 
     def scaled(self, rgb: Array) -> Array:
         """Some of this image's values as float32, with black at 0 and white at 1."""

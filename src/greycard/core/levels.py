@@ -60,3 +60,13 @@ def check_encoded(signal: Array, *, may_pass_white: bool) -> None:
             "its values go far past the white level, which for floats is 1; "
             "if they run to 255, say so with --white-level (white_level=)"
         )
+
+
+def passes_one(floats: Array) -> bool:
+    """Whether any is finite and over 1. Floats sort as their bits do, and NumPy finds the greatest integer quicker."""
+    if floats.dtype.isnative and floats.itemsize <= 8:
+        bits = np.dtype(f"i{floats.itemsize}")
+        greatest = np.array(floats.view(bits).max()).view(floats.dtype)
+        if np.isfinite(greatest):
+            return bool(greatest > 1)
+    return bool(((floats > 1) & (floats < np.inf)).any())

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -19,7 +20,7 @@ from greycard.datasets.picture_names import Pictures, bare_name
 from greycard.datasets.published.layouts import is_published, listings_in
 from greycard.datasets.published.listing import Listing
 from greycard.errors import InputError
-from greycard.pictures.opening import open_file
+from greycard.pictures.opening import open_file, open_picture
 from greycard.pictures.read_options import ReadOptions, read_mask
 from greycard.storage.text import Row, check_unique, read_table
 from greycard.types import Array
@@ -227,6 +228,17 @@ def _read_published(listing: Listing, read_options: ReadOptions) -> Dataset:
     folds = _three_runs(rows) if shots[0].fold is None else np.array([shot.fold for shot in shots])
     files = (*listing.files, *(shot.picture for shot in shots))
     return Dataset(listing.name, read(0).camera, names, lights, folds, rows, rows, read, files)
+
+
+def of_pictures(pictures: Sequence[Any], lights: Array, read_options: ReadOptions) -> Dataset:
+    """Pictures in memory, named by their places."""
+
+    def read(index: int) -> Image:
+        with open_picture(pictures[index], replace(read_options, sensor_data=True)) as picture:
+            return picture.image
+
+    rows = np.arange(len(pictures))
+    return Dataset("arrays", read(0).camera, rows.astype(str), lights, _three_runs(rows), rows, rows, read)
 
 
 def _read_folder(folder: Path, read_options: ReadOptions | None) -> list[Dataset]:

@@ -15,6 +15,7 @@ from greycard.estimators.common_space import known_daylight, likeliest_daylight
 from greycard.estimators.graph import Network
 from greycard.estimators.grey_edge import Cue, Planes
 from greycard.estimators.model_file import Model
+from greycard.estimators.own_function import OwnFunction, names_a_function
 from greycard.estimators.sampling import sample
 from greycard.types import Array
 
@@ -62,7 +63,11 @@ class Inputs:
 
     def __init__(self, method: str, names: Sequence[str], load: Callable[[str], Estimator]) -> None:
         self.cues = {index: cue for index, name in enumerate(names) if (cue := cue_of(method, name))}
-        self.others = {index: load(name) for index, name in enumerate(names) if index not in self.cues}
+        self.others = {
+            index: OwnFunction(name) if names_a_function(name) else load(name)
+            for index, name in enumerate(names)
+            if index not in self.cues
+        }
 
     def measure(self, image: Image) -> Array | None:
         if (planes := Planes.of(image)) is None:
@@ -88,6 +93,8 @@ class Cocoa:
         try:
             self.inputs = Inputs(self.name, names, load)
         except ModelError:
+            if any(map(names_a_function, names)):
+                raise
             raise ModelError(
                 f"this model fuses {', '.join(names)}, which greycard cannot compute from pixels; "
                 "give it a table of their estimates, or call greycard.fuse"

@@ -8,15 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from greycard.core.arrays import evenly_spaced
 from greycard.core.image import Image
-from greycard.core.levels import CLIPPED
+from greycard.core.levels import CLIPPED, TOPS
 from greycard.core.light import FAINTEST
 from greycard.errors import ModelError
 from greycard.estimators.base import Prediction
-from greycard.estimators.sampling import MIN_PIXELS
+from greycard.estimators.sampling import MIN_PIXELS, decoding_table
 from greycard.types import Array
 
 LONGEST = 256
+_TAPS = 4
+"""Of a photo, at most so many pixels along the side of a cell are read."""
 FLAT = 1e-5
 """Edges weaker than this share of the mean level are rounding error, and grey world stands in for them."""
 
@@ -78,21 +81,25 @@ def _enlarging(source: int, target: int) -> Array:
     return np.asarray(np.maximum(1 - abs(centres[:, None] - np.arange(source)), 0), np.float32)
 
 
-def _pooled(image: Image, height: int, width: int) -> Array:
+def _pooled(image: Image, height: int, width: int, taps: int) -> Array:
     from greycard.kernels.grey_edge import pool
     from greycard.kernels.jit import read_only
 
-    rgb, black, scale = image.rgb, image.black.copy(), 1 / (image.white - image.black)
-    mask = np.ones((1, rgb.shape[1]), bool) if image.mask is None else image.mask
     limit = np.inf if image.hdr else CLIPPED
-    if image.encoding is not None:
-        # Decode a subsample, four pixels across each cell, since means must be taken in linear light.
-        step = max(min(len(rgb) // height, rgb.shape[1] // width) // 4, 1)
-        signal, mask = image.scaled(rgb[::step, ::step]), mask[::step, ::step]
-        with np.errstate(all="ignore"):
-            rgb = np.where(signal < 0, -1, image.encoding.curve.decode(signal))
+    if image.encoding is None:
+        rgb, mask, black, scale = image.rgb, image.mask, image.black.copy(), 1 / (image.white - image.black)
+    else:  # Means must be taken in linear light, so only a few pixels of each cell are decoded.
+        sides = zip(image.shape, (height, width), strict=True)
+        rows, columns = (evenly_spaced(side, min(side, taps * cells)) for side, cells in sides)
+        stored, mask = image.at(rows, columns), None if image.mask is None else image.mask[np.ix_(rows, columns)]
+        if image.full_range:
+            rgb = decoding_table(image.encoding, TOPS[stored.dtype]).take(stored)
+        else:
+            with np.errstate(all="ignore"):
+                rgb = np.where((signal := image.scaled(stored)) < 0, -1, image.encoding.curve.decode(signal))
         black, scale = np.zeros(3, np.float32), np.ones(3, np.float32)
         limit = limit if image.hdr else float(image.encoding.curve.decode(np.array(CLIPPED)))
+    mask = np.ones((1, rgb.shape[1]), bool) if mask is None else mask
     if rgb.dtype not in (np.uint8, np.uint16, np.float32):
         with np.errstate(over="ignore"):
             rgb = rgb.astype(np.float32)
@@ -108,10 +115,10 @@ class Planes:
     hidden: Array
 
     @classmethod
-    def of(cls, image: Image) -> "Planes | None":
-        shape = image.pixels.shape[:2]
+    def of(cls, image: Image, taps: int = _TAPS) -> "Planes | None":
+        shape = image.shape
         height, width = (max(int(side * LONGEST / max(shape) + 0.5), 1) for side in shape)
-        sums = _pooled(image, min(height, shape[0]), min(width, shape[1]))
+        sums = _pooled(image, min(height, shape[0]), min(width, shape[1]), taps)
         if np.count_nonzero(sums[3]) < MIN_PIXELS:
             return None
         if max(shape) < LONGEST:
@@ -163,5 +170,5 @@ class GreyEdge:
         self.cue = NAMED.get(name) or Cue.parse(name)
 
     def predict(self, image: Image) -> Prediction | None:
-        planes = Planes.of(image)
+        planes = Planes.of(image, 1 if self.cue == NAMED["grey-world"] else _TAPS)  # A mean needs no sharp cells.
         return Prediction(measure(planes, [self.cue])[0]) if planes else None

@@ -95,7 +95,7 @@ def _brightest(encoding: Encoding | None) -> float:
 
 
 @lru_cache(8)
-def _decoding_table(encoding: Encoding, top: int) -> Array:
+def decoding_table(encoding: Encoding, top: int) -> Array:
     return encoding.curve.decode(np.arange(top + 1) / top).astype(np.float32)
 
 
@@ -139,7 +139,7 @@ def _in_linear_light(image: Image, stored: Array, in_mask: Array | bool) -> tupl
     if encoding is not None and image.full_range:  # The same as below, by a table.
         top, highest = TOPS[stored.dtype], stored.max(0)
         valid = (highest > 0) & in_mask
-        return _decoding_table(encoding, top).take(stored), valid, valid & (highest < ceil(limit * top))
+        return decoding_table(encoding, top).take(stored), valid, valid & (highest < ceil(limit * top))
 
     signal = (stored.astype(np.float32) - image.black[:, None, None]) / (image.white - image.black)[:, None, None]
     lowest, highest = signal.min(0), signal.max(0)

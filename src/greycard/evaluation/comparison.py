@@ -13,17 +13,26 @@ from greycard.errors import ModelError
 from greycard.estimators import registry
 from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import Model
-from greycard.evaluation import functions, metrics
+from greycard.estimators.own_function import Function, light_of
+from greycard.evaluation import metrics
 from greycard.evaluation.columns import Column
 from greycard.evaluation.contest import Method
 from greycard.evaluation.protocols import Data
 from greycard.evaluation.scoring import Scores, score, score_lights, score_table
 from greycard.storage.output import write_bytes
 from greycard.storage.text import as_cell, csv_line
-from greycard.types import Progress, quiet
+from greycard.types import Array, Progress, quiet
 
 Runs = Mapping[str, Sequence[Scores]]
 """Each method's scores, once for each seed."""
+
+
+def _lights_of(function: Function, dataset: Dataset, progress: Progress) -> Array:
+    lights = []
+    for name, image in zip(dataset.names, dataset.images(), strict=True):
+        lights.append(light_of(function, image, f"{name} of {dataset.name}"))
+        progress(f"scoring {dataset.name}", len(lights), len(dataset))
+    return np.array(lights)
 
 
 def _score_pictures(method: Method | Model, dataset: Dataset, progress: Progress) -> Scores:
@@ -33,7 +42,7 @@ def _score_pictures(method: Method | Model, dataset: Dataset, progress: Progress
         return score(registry.from_model(method), dataset, progress)
     if isinstance(method, Column):
         return score_lights(method.lights_of(dataset), dataset)
-    return score_lights(functions.lights_of(method, dataset, progress), dataset)
+    return score_lights(_lights_of(method, dataset, progress), dataset)
 
 
 def _score_estimates(method: Method | Model, table: InputsTable) -> Scores:

@@ -7,8 +7,8 @@ from greycard.datasets.dataset import Dataset
 from greycard.datasets.inputs import InputsTable, input_name
 from greycard.errors import InputError, ModelError
 from greycard.estimators import registry
+from greycard.estimators.own_function import Function, import_function, name_of, names_a_function
 from greycard.evaluation.columns import Column, joined_column
-from greycard.evaluation.functions import Function, import_function, name_of
 from greycard.evaluation.protocols import Data
 
 Method = str | Function | Column
@@ -41,8 +41,7 @@ def _named(given: str | Function, columns: Sequence[str], *, has_pictures: bool)
     try:
         name = registry.check_name(given)
     except ModelError as error:
-        module, colon, _ = given.partition(":")
-        if colon and "-" not in module:
+        if names_a_function(given):
             return given, import_function(given)
         choices = f"one of the columns {', '.join(columns)}" if columns else "module:function"
         raise ModelError(f"{error}; or give {choices}") from None

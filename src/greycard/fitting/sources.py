@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,8 +19,9 @@ from greycard.estimators import registry
 from greycard.estimators.dense import Dense
 from greycard.fitting.charts import LEAST_PATCHES, from_charts
 from greycard.fitting.shots import Shots, from_labelled, from_unlabelled, merged
-from greycard.pictures.opening import open_file
-from greycard.pictures.picture_file import PictureFile
+from greycard.pictures.mosaic import ORDERS
+from greycard.pictures.opening import open_picture
+from greycard.pictures.picture import Picture
 from greycard.pictures.read_options import ReadOptions
 from greycard.types import Array, FilePath, Progress, quiet
 
@@ -43,20 +44,24 @@ class Fitting:
     differences: dict[Path, Array] = field(default_factory=dict)
 
     def camera(
-        self, paths: Sequence[Path], known: Sequence[Camera], *, chart: bool = False, temperatures: Sequence[float] = ()
+        self, shots: Sequence[Any], known: Sequence[Camera], *, chart: bool = False, temperatures: Sequence[float] = ()
     ) -> Camera:
-        """`known` are descriptions of the camera, later ones prevailing. The shots at `paths` add to them."""
+        """`known` are descriptions of the camera, later ones prevailing. `shots` are paths or pictures."""
+        paths = [shot for shot in shots if isinstance(shot, Path)]
         own_file = camera_of(paths[0]) if len(paths) == 1 and is_dataset(paths[0]) else None
         camera = merged(filter(None, [own_file, self.read_options.camera, *known]))
         read_options = replace(self.read_options, camera=camera, sensor_data=True)
         if chart:
-            camera = self._from_charts(paths, read_options, temperatures)
+            camera = self._from_charts(shots, read_options, temperatures)
         elif any(map(is_dataset, paths)):
-            camera = self._from_dataset(paths, read_options)
-        elif paths:
-            images = (image for _, image in self._read(paths, read_options, lambda source: source.image))
+            camera = self._from_dataset(shots, read_options)
+        elif shots:
+            images = (image for _, image in self._read(shots, read_options, lambda source: source.image))
             camera = from_unlabelled(Shots(images), self._dense(), self.progress)
-        levels = Camera(black_level=read_options.black_level, white_level=read_options.white_level)
+        black, white = (
+            _in_rgb(level, read_options.layout) for level in (read_options.black_level, read_options.white_level)
+        )
+        levels = Camera(black_level=black, white_level=white)
         return merged(filter(None, [camera, levels])) or levels
 
     def _dense(self) -> Dense:
@@ -65,15 +70,17 @@ class Fitting:
         return model
 
     def _read(
-        self, paths: Sequence[Path], read_options: ReadOptions, take: Callable[[PictureFile], Taken]
+        self, shots: Sequence[Any], read_options: ReadOptions, take: Callable[[Picture], Taken]
     ) -> Iterator[tuple[Path, Taken]]:
-        found = find_inputs(paths)
+        found = find_inputs(shot for shot in shots if isinstance(shot, Path))
         self.problems += found.problems
         self.notices += found.notices
-        chosen, kinds_said = [found.files[index].path for index in _some_of(len(found.files))], set[str]()
-        for count, path in enumerate(chosen, 1):
+        named = [(file.path, file.path) for file in found.files]
+        named += [(Path(f"shot {index}"), shot) for index, shot in enumerate(shots) if not isinstance(shot, Path)]
+        chosen, kinds_said = [named[index] for index in _some_of(len(named))], set[str]()
+        for count, (path, shot) in enumerate(chosen, 1):
             try:
-                with open_file(path, read_options) as source:
+                with open_picture(shot, read_options) as source:
                     if source.image.encoding is not None:
                         raise InputError("it is a rendered picture, and a camera is fitted from its sensor data")
                     self.notices += [
@@ -82,7 +89,7 @@ class Fitting:
                     taken = take(source)
                 yield path, taken
             except InputError as error:
-                self.problems.append(str(error))
+                self.problems.append(str(error) if shot is path else f"{path}: {error}")
             self.progress("reading", count, len(chosen))
 
     def _from_dataset(self, paths: Sequence[Path], read_options: ReadOptions) -> Camera:
@@ -93,16 +100,16 @@ class Fitting:
         self.notices += dataset_notices(dataset)
         return from_labelled(Shots(dataset.images()), dataset.lights, self._dense(), self.progress)
 
-    def _from_charts(self, paths: Sequence[Path], read_options: ReadOptions, temperatures: Sequence[float]) -> Camera:
+    def _from_charts(self, shots: Sequence[Any], read_options: ReadOptions, temperatures: Sequence[float]) -> Camera:
         opencv()
-        shots = dict(self._read(paths, read_options, _chart_and_camera))
-        if not shots:
+        usable = dict(self._read(shots, read_options, _chart_and_camera))
+        if not usable:
             raise InputError("there is no chart to fit from: no shot is sensor data with a usable ColorChecker in it")
-        charts, cameras = zip(*shots.values(), strict=True)
+        charts, cameras = zip(*usable.values(), strict=True)
         if len(spaces := sorted({camera.space for camera in cameras})) > 1:
             raise InputError(f"the shots are from {spaces[0]} and {spaces[1]}; adapt one camera at a time")
         fit = from_charts(charts, cameras[0], temperatures)
-        self.differences = dict(zip(shots, fit.differences, strict=True))
+        self.differences = dict(zip(usable, fit.differences, strict=True))
         if fit.assumed:
             kelvins = " and ".join(f"{kelvin:.0f} K" for kelvin in fit.assumed)
             self.notices.append(f"the chart's light is taken to be {kelvins}; if it was not, give its temperature")
@@ -115,11 +122,18 @@ class Fitting:
         return fit.camera
 
 
+def _in_rgb(level: Any, layout: str) -> Any:
+    """A camera file holds no level for each site of a mosaic, so its two greens share their mean."""
+    if np.size(level) != len(layout) or layout not in ORDERS:
+        return level
+    return [float(np.ravel(level)[np.array(list(layout)) == colour].mean()) for colour in "rgb"]
+
+
 def _some_of(count: int) -> Array:
     return evenly_spaced(count, min(count, _MOST_SHOTS))
 
 
-def _chart_and_camera(source: PictureFile) -> tuple[Chart, Camera]:
+def _chart_and_camera(source: Picture) -> tuple[Chart, Camera]:
     chart = find_chart(source)
     if chart.is_spyder:
         raise InputError("this is a SpyderCheckr, whose colours greycard does not know; a matrix needs a ColorChecker")

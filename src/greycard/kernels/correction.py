@@ -1,7 +1,7 @@
 """Quick forms of `Correction.of_signal`: decode, one 3 x 3 matrix, mend the highlights, encode.
 
 Each step is a plain loop that the compiler vectorises. `ramps` holds the slope and intercept of a correction's
-shoulder, then of its compression's rising and falling ramps, which are zeros if it has none.
+shoulder, then of its compression's rising and falling ramps, which are zeros for each that it lacks.
 """
 
 from typing import NamedTuple
@@ -44,10 +44,16 @@ def _high(a: np.float32, b: np.float32) -> np.float32:
 
 
 @kernel
-def _look_up(table: Array, at: np.float32) -> np.float32:
-    position = (min(at, f32(1)) if at > 0 else f32(0)) * f32(len(table) - 2)
-    index = np.uint32(position)
-    return f32(table[index] + (position - f32(index)) * (table[index + np.uint32(1)] - table[index]))
+def _look_up(values: Array, table: Array) -> None:
+    """In place, for values from 0 to 1. Only the fetching cannot be vectorised, so it has a loop to itself."""
+    steps, places = f32(len(table) - 2), np.empty(len(values), np.uint32)
+    for i in range(len(values)):
+        position = _low(values[i] if values[i] > 0 else f32(0), f32(1)) * steps
+        places[i] = np.int32(position)
+        values[i] = position - f32(np.int32(position))
+    for i in range(len(values)):
+        below = table[places[i]]
+        values[i] = below + values[i] * (table[places[i] + np.uint32(1)] - below)
 
 
 @kernel
@@ -71,9 +77,7 @@ def _decode(values: Array, curve: CurveCode) -> None:
         for i in range(len(values)):
             values[i] = _squared(values[i], (scale, offset, knee, slope))
     elif curve.kind == TABLE:
-        table = curve.decode
-        for i in range(len(values)):
-            values[i] = _look_up(table, values[i])
+        _look_up(values, curve.decode)
 
 
 @kernel
@@ -83,9 +87,10 @@ def _encode(values: Array, curve: CurveCode) -> None:
         for i in range(len(values)):
             values[i] = _rooted(values[i], (scale, offset, knee, slope))
     elif curve.kind == TABLE:
-        table, per_span = curve.encode, f32(1) / (f32(1) - curve.floor)
+        per_span = f32(1) / (f32(1) - curve.floor)
         for i in range(len(values)):
-            values[i] = _look_up(table, np.sqrt(np.sqrt(abs(values[i] - curve.floor) * per_span)))
+            values[i] = np.sqrt(np.sqrt(abs(values[i] - curve.floor) * per_span))
+        _look_up(values, curve.encode)
 
 
 @kernel
@@ -144,8 +149,11 @@ def _adapt(values: Array, matrix: Numbers, ramps: Numbers, floor: np.float32) ->
     """Correct decoded values in place, on three planes that lie one after another."""
     count = len(values) // 3
     red, green, blue = values[:count], values[count : 2 * count], values[2 * count :]
-    is_tone_curved = ramps[2] > 0
-    if is_tone_curved:
+    has_no_clipping_point, is_tone_curved = ramps[0] == 0, ramps[2] > 0
+    if has_no_clipping_point:
+        for x in range(count):
+            red[x], green[x], blue[x] = _mixed((red[x], green[x], blue[x]), matrix)
+    elif is_tone_curved:
         for x in range(count):
             before = red[x], green[x], blue[x]
             red[x], green[x], blue[x] = _compressed(before, _mixed(before, matrix), ramps)
@@ -160,53 +168,3 @@ def _correct(values: Array, curve: CurveCode, matrix: Numbers, ramps: Numbers) -
     _decode(values, curve)
     _adapt(values, matrix, ramps, curve.floor)
     _encode(values, curve)
-
-
-@kernel
-def correct_rgb(
-    rows: Array,
-    out: Array,
-    black: Array,
-    span: Array,
-    curve: CurveCode,
-    matrix: Numbers,
-    ramps: Numbers,
-    rounding: np.float32,
-) -> None:
-    """`rows` and `out` are H x 3W, interleaved. Floats that are not finite spoil their pixel."""
-    n = rows.shape[1] // 3
-    values = np.empty(3 * n, f32)
-    red, green, blue = values[:n], values[n : 2 * n], values[2 * n :]
-    k0, k1, k2 = black
-    s0, s1, s2 = span
-    for y in range(len(rows)):
-        row, result = rows[y], out[y]
-        for x in range(n):
-            red[x] = (f32(row[3 * x]) - k0) * (f32(1) / s0)
-            green[x] = (f32(row[3 * x + 1]) - k1) * (f32(1) / s1)
-            blue[x] = (f32(row[3 * x + 2]) - k2) * (f32(1) / s2)
-        if ramps[2] > 0:  # A tone-curved picture holds nothing past black or white.
-            for i in range(len(values)):
-                values[i] = _unit(values[i])
-        _correct(values, curve, matrix, ramps)
-        for x in range(n):
-            result[3 * x] = red[x] * s0 + (k0 + rounding)
-            result[3 * x + 1] = green[x] * s1 + (k1 + rounding)
-            result[3 * x + 2] = blue[x] * s2 + (k2 + rounding)
-
-
-@kernel
-def correct_bytes(pixels: Array, out: Array, decode: Numbers, encode: Numbers, matrix: Numbers, ramps: Numbers) -> None:
-    """`correct_rgb` for full-range, tone-curved 8-bit pixels, flattened, with a SQUARE code whose signal runs to 255.
-
-    This is what most programs wait for at their first call, so it is kept quick to compile: it allocates nothing.
-    """
-    rounding = f32(0.5)
-    for x in range(len(pixels) // 3):
-        red, green, blue = 3 * x, 3 * x + 1, 3 * x + 2
-        r, g, b = f32(pixels[red]), f32(pixels[green]), f32(pixels[blue])
-        before = _squared(r, decode), _squared(g, decode), _squared(b, decode)
-        after = _compressed(before, _mixed(before, matrix), ramps)
-        out[red] = np.int32(_rooted(after[0], encode) + rounding)
-        out[green] = np.int32(_rooted(after[1], encode) + rounding)
-        out[blue] = np.int32(_rooted(after[2], encode) + rounding)

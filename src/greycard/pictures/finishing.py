@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import pyvips
 
 from greycard.core.arrays import shrunk_shape, strips
 from greycard.core.image import Image
@@ -13,10 +12,8 @@ from greycard.files.photo import dimensions
 from greycard.files.photo.contents import Photo
 from greycard.render import tone
 from greycard.render.delivery import Delivery
+from greycard.render.shrinking import shrunk_smoothly
 from greycard.types import Array
-
-_KERNEL = "cubic"
-"""Catmull-Rom. In linear light, Lanczos draws dark rings round highlights."""
 
 
 def _as_type(values: Array, dtype: np.dtype[np.generic]) -> Array:
@@ -65,27 +62,22 @@ def _exposed(pixels: Array, image: Image, gain: float) -> Array:
     return np.dstack([_each_value(exposed, colour, pixels.dtype), alpha])
 
 
-def _resampled(values: Array, shape: tuple[int, int]) -> Array:
-    image = pyvips.Image.new_from_array(np.ascontiguousarray(values, np.float32))
-    resized = image.resize(shape[1] / image.width, vscale=shape[0] / image.height, kernel=_KERNEL)
-    return np.array(resized.numpy()).reshape(*shape, -1)
-
-
 def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
-    """Colours are weighted by their alpha, so that hidden ones do not bleed in. One channel at a time saves memory."""
-    coding = _Coding(image)
-    colour, alpha = _colour_and_alpha(pixels)
-    small_alpha = _resampled(alpha, shape) if alpha.size else np.empty((*shape, 0), np.float32)
-    planes = []
-    for stored in np.split(colour, colour.shape[2], 2):
-        linear = _each_value(coding.decode, stored, np.dtype(np.float32))
-        if alpha.size:
-            weighted = _resampled(linear * alpha, shape)
-            small = np.divide(weighted, small_alpha, out=np.zeros_like(weighted), where=small_alpha > 0)
-        else:
-            small = _resampled(linear, shape)
-        planes.append(_each_value(coding.encode, small.clip(linear.min(), linear.max()), pixels.dtype))
-    return np.dstack([*planes, _as_type(small_alpha.clip(0, alpha.max(initial=0)), pixels.dtype)])
+    """Colours are weighted by their alpha, so that hidden ones do not bleed in."""
+    coding, top = _Coding(image), TOPS.get(pixels.dtype)
+    table = coding.decode(np.arange(top + 1, dtype=np.float32)).astype(np.float32) if top else None
+
+    def weighted(rows: Array) -> Array:
+        colour, alpha = _colour_and_alpha(rows)
+        linear = coding.decode(np.nan_to_num(colour.astype(np.float32))) if table is None else table.take(colour)
+        return np.dstack([linear * alpha, alpha]) if alpha.size else linear
+
+    (colour, alpha), (small, small_alpha) = map(_colour_and_alpha, (pixels, shrunk_smoothly(pixels, shape, weighted)))
+    if alpha.size:
+        small = np.divide(small, small_alpha, out=np.zeros_like(small), where=small_alpha > 0)
+    extremes = coding.decode(np.nan_to_num(np.array([np.nanmin(colour), np.nanmax(colour)], np.float32)))
+    encoded = _each_value(coding.encode, small.clip(*extremes), pixels.dtype)
+    return np.dstack([encoded, _as_type(small_alpha.clip(0, alpha.max(initial=0)), pixels.dtype)])
 
 
 def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:
@@ -93,6 +85,6 @@ def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:
     photo = replace(photo, quality=delivery.quality)
     if delivery.size is not None and delivery.size < max(photo.pixels.shape[:2]):
         shape = shrunk_shape(photo.pixels.shape, delivery.size)
-        spare = None if photo.spare is None else _as_type(_resampled(photo.spare, shape), photo.spare.dtype)
+        spare = None if photo.spare is None else _as_type(shrunk_smoothly(photo.spare, shape), photo.spare.dtype)
         photo = dimensions.with_smaller(replace(photo, spare=spare), _shrunk(photo.pixels, image, shape))
     return replace(photo, pixels=_exposed(photo.pixels, image, delivery.gain)) if delivery.exposure else photo

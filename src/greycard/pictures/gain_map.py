@@ -35,6 +35,11 @@ def _at_size_of(pixels: Array, other: Array) -> Array:
     )
 
 
+def _greatest(values: Array) -> Array:
+    """Of 0 and each pixel's three. `max` is slow along so short an axis."""
+    return np.asarray(np.maximum(np.maximum(values[..., :1], values[..., 1:2]), np.maximum(values[..., 2:], 0)))
+
+
 def _light_in_hdr(light: Array, base: Array, stops: Array) -> Array:
     """The base's tone curve changes a cast. The colour that the map adds to the greys changes it back."""
     greyness = np.exp(-((recovery_error(np.maximum(base, _BLACK), light) / _GREY_DEGREES) ** 2))[..., None]
@@ -65,7 +70,7 @@ def rebalanced(
         )
         stops = np.log2(ratio)
         # Where a gain is outside the map's range, all three move together, so that the colour stays right.
-        stops += (coding.lowest - stops).max(2, keepdims=True).clip(0)
-        stops -= (stops - coding.highest).max(2, keepdims=True).clip(0)
+        stops += _greatest(coding.lowest - stops)
+        stops -= _greatest(stops - coding.highest)
         result[rows, :, :3] = (coding.signal(stops) * np.iinfo(stored.dtype).max).round()
     return replace(gain_map.picture, pixels=result)

@@ -7,7 +7,7 @@ import numpy as np
 from greycard.colour import spaces
 from greycard.core.camera import Camera
 from greycard.core.image import Image, OnDemand, check_size
-from greycard.core.levels import CLIPPED, TOPS, check_white_above_black, checked_level, usual_white
+from greycard.core.levels import CLIPPED, TOPS, check_white_above_black, checked_level, passes_one, usual_white
 from greycard.core.mosaic import PREVIEW, STILL_VIEWS, Cells
 from greycard.errors import EncodingError, InputError
 from greycard.pictures.picture import InMemory, with_pixels
@@ -24,7 +24,7 @@ def _cells_of(values: Array, options: ReadOptions) -> Cells:
     camera, order = options.camera or Camera(), options.layout
     black = camera.black_level if options.black_level is None else options.black_level
     white = camera.white_level if options.white_level is None else options.white_level
-    is_hdr = white is None and values.dtype.kind == "f" and bool(((values > 1) & (values < np.inf)).any())
+    is_hdr = white is None and values.dtype.kind == "f" and passes_one(values)
     blacks = checked_level("black_level", 0 if black is None else black, order)
     whites = checked_level("white_level", usual_white(values.dtype) if white is None else white, order)
     check_white_above_black(whites, blacks)
@@ -66,7 +66,7 @@ class Mosaic(InMemory):
         return with_pixels(self.image, self._pixels(longest).whole())
 
     def applied(self, correction: Correction | None) -> Array:
-        from greycard.render.compiled import corrected_mosaic
+        from greycard.render.compiled import correct_mosaic
 
         values, order = self._cells.values, self._order
         if correction is None:
@@ -79,5 +79,9 @@ class Mosaic(InMemory):
         black, white = self._cells.black.take(sites), self._cells.white.take(sites)
         is_float = values.dtype.kind == "f"
         limits = (-np.inf, np.inf) if is_float else (np.iinfo(values.dtype).min, np.iinfo(values.dtype).max)
-        result = corrected_mosaic(whole_cells, sites, black, white - black, limits, correction)
-        return np.ascontiguousarray(result[:height, :width], values.dtype).reshape(self._given_shape)
+        out = self.room_for(values)
+        result = out if (out.shape, out.dtype) == (whole_cells.shape, whole_cells.dtype) else np.empty_like(whole_cells)
+        correct_mosaic(whole_cells, sites, black, white - black, limits, correction, result)
+        if result is not out:
+            out[...] = result[:height, :width]
+        return out.reshape(self._given_shape)

@@ -22,17 +22,19 @@ class ChannelsLast(InMemory):
         self.image = image
 
     def applied(self, correction: Correction | None) -> Array:
-        return self.image.pixels.copy() if correction is None else corrected_pixels(self.image, correction)
+        return corrected_pixels(self.image, correction, self.room_for(self.image.pixels))
 
 
-class ChannelsFirst(ChannelsLast):
+class ChannelsFirst(InMemory):
     def __init__(self, planes: Array, options: ReadOptions) -> None:
         if planes.ndim != 3 or len(planes) not in _CHANNEL_COUNTS:
             raise InputError(f"layout chw is 3 x H x W (or 4 x, with alpha), got shape {planes.shape}")
-        super().__init__(options.image(np.moveaxis(planes, 0, -1)))
+        self.image = options.image(np.moveaxis(planes, 0, -1))
 
     def applied(self, correction: Correction | None) -> Array:
-        return np.ascontiguousarray(np.moveaxis(super().applied(correction), -1, 0))
+        planes = self.room_for(np.moveaxis(self.image.pixels, -1, 0))
+        corrected_pixels(self.image, correction, np.moveaxis(planes, 0, -1))
+        return planes
 
 
 class Greyscale(InMemory):

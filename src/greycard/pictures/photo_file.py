@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from greycard.colour.spaces import SRGB, Encoding, to_code_points
+from greycard.core.arrays import strips
 from greycard.files.identity import some_rows
 from greycard.files.photo import icc, png
 from greycard.files.photo.contents import Photo
@@ -77,6 +78,6 @@ class PhotoFile(PictureFile):
     def encoded(self, photo: Photo, amount: Amount) -> Corrected:
         """An unchanged photo is copied, and not encoded again."""
         may_be_copied = amount.delivery.format == photo.format and not amount.delivery.is_given
-        if may_be_copied and all(map(np.array_equal, photo.pixels, self.file.pixels)):
+        if may_be_copied and all(np.array_equal(photo.pixels[at], self.file.pixels[at]) for at in strips(photo.pixels)):
             return Corrected(Rendering(photo, photo.original))
         return super().encoded(photo, amount)

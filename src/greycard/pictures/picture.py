@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from greycard.core.arrays import picked, shrunk_shape
 from greycard.core.image import Image
 from greycard.errors import InputError
@@ -44,7 +46,15 @@ def with_pixels(image: Image, pixels: Array) -> Image:
 
 
 class InMemory(Picture):
-    """A picture that a program holds. It keeps its layout, type, encoding and levels."""
+    """A picture that a program holds. It keeps its layout, type, encoding and levels.
+
+    An array is corrected into `out`, if that is set: a contiguous one of its shape and type, which may be itself.
+    """
+
+    out: Array | None = None
+
+    def room_for(self, given: Array) -> Array:
+        return np.empty(given.shape, given.dtype) if self.out is None else self.out.reshape(given.shape)
 
     def applied(self, correction: Correction | None) -> Any:
         """A new picture. With no correction, a copy."""

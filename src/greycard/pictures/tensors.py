@@ -30,7 +30,7 @@ def like(original: Any, result: Any) -> Any:
     """`result` as a tensor with the type and device of `original`, if that is one. It has no gradients."""
     if isinstance(result, tuple):  # A frame's planes.
         return type(original)(map(like, original, result))
-    return original.new_tensor(result) if is_tensor(original) else result
+    return sys.modules["torch"].from_numpy(result).to(original) if is_tensor(original) else result
 
 
 def check_out(out: Any, source: Any) -> None:
@@ -44,6 +44,16 @@ def check_out(out: Any, source: Any) -> None:
         raise InputError("out cannot be written to: it is read-only, or a tensor with gradients")
 
 
+def memory_of(out: Any, source: Any) -> Array | None:
+    """`out` as an array that `source` can be corrected straight into. None if it must be filled afterwards."""
+    if is_tensor(out) and (out.device.type != "cpu" or str(out.dtype) == "torch.bfloat16"):
+        return None
+    target, given = to_array(out), to_array(source)
+    is_itself = (target.ctypes.data, target.strides) == (given.ctypes.data, given.strides)
+    return target if target.flags.c_contiguous and (is_itself or not np.may_share_memory(target, given)) else None
+
+
 def filled(out: Any, result: Array) -> Any:
-    out[...] = like(out, result).reshape(out.shape)
+    if (target := memory_of(out, result)) is None or target.ctypes.data != result.ctypes.data:
+        out[...] = like(out, result).reshape(out.shape)
     return out

@@ -108,9 +108,13 @@ class YCbCrArray(InMemory):
     def applied(self, correction: Correction | None) -> Any:
         from greycard.render.compiled import correct_planes
 
-        parts = [part.copy() for part in self._parts]
+        parts = list(map(self.room_for, self._parts))
+        for part, given in zip(parts, self._parts, strict=True):
+            part[...] = given
         if correction is not None:
             correct_planes(_in_planes(parts, self._packing, self._coding), correction)
-            if self._packing.bits > 8:
-                parts = [(np.minimum(part, _P010_TOP) + _P010_STEP // 2) & _P010_TOP for part in parts]
+            for part in parts if self._packing.bits > 8 else ():
+                np.minimum(part, _P010_TOP, out=part)
+                part += _P010_STEP // 2
+                part &= _P010_TOP
         return tuple(parts) if len(parts) > 1 else parts[0]

@@ -1,6 +1,8 @@
 """A `Correction` in the form that the kernels take. Importing this imports Numba."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from greycard.core.image import Image, OnDemand
 from greycard.core.ycbcr import YCbCr
 from greycard.kernels import correction as kernels
 from greycard.kernels import mosaic as mosaic_kernels
+from greycard.kernels import rgb as rgb_kernels
 from greycard.kernels import ycbcr as ycbcr_kernels
 from greycard.kernels.correction import CurveCode, Numbers
 from greycard.kernels.jit import over_rows, read_only
@@ -43,8 +46,7 @@ def curve_code(curve: curves.Curve) -> CurveCode:
 @lru_cache(32)
 def _settings(correction: Correction, *, bgr: bool) -> tuple[Numbers, Numbers]:
     """The matrix for this order of channels, and the ramps."""
-    assert correction.shoulder is not None, "the kernels are for pixels that have a clipping point"
-    ramps = [correction.shoulder, *(correction.compression or ())]
+    ramps = [correction.shoulder, *(correction.compression or ())] if correction.shoulder else []
     lines = [number for start, end in ramps for number in (1 / (end - start), -start / (end - start))]
     matrix = (correction.matrix[::-1, ::-1] if bgr else correction.matrix).ravel().tolist()
     return tuple(map(np.float32, matrix)), tuple(map(np.float32, lines + [0.0] * (_RAMP_NUMBERS - len(lines))))
@@ -58,22 +60,26 @@ def _for_bytes(curve: curves.Curve) -> tuple[Numbers, Numbers]:
     return tuple(decode), tuple(encode)
 
 
-def corrected_by_kernel(pixels: Array, image: Image, correction: Correction) -> Array:
-    """Some of the 8-bit, 16-bit or float32 pixels of `image`, in its order of channels and without alpha, corrected."""
-    height, width = pixels.shape[:2]
-    rows = read_only(np.ascontiguousarray(pixels).reshape(height, -1))
-    out = np.empty_like(rows)
-    code = curve_code(correction.curve)
-    matrix, ramps = _settings(correction, bgr=image.bgr)
-    if code.kind == kernels.SQUARE and pixels.dtype == np.uint8 and image.full_range:
-        settings = *_for_bytes(correction.curve), matrix, ramps
-        over_rows(lambda at: kernels.correct_bytes(rows[at].ravel(), out[at].ravel(), *settings), height, width)
-    else:
-        order = slice(None, None, -1 if image.bgr else 1)
-        black, span = image.black[order].copy(), (image.white - image.black)[order].copy()
-        numbers = black, span, code, matrix, ramps, np.float32(0 if pixels.dtype.kind == "f" else 0.5)
-        over_rows(lambda at: kernels.correct_rgb(rows[at], out[at], *numbers), height, width)
-    return out.reshape(pixels.shape)
+def correct_by_kernel(pixels: Array, out: Array, image: Image, correction: Correction) -> None:
+    """From some of the H x W x 3 or 4 pixels of `image` into `out`. In memory both are interleaved, or both planes."""
+    (height, width, channels), is_interleaved = pixels.shape, pixels.flags.c_contiguous
+    source, target = (
+        (array if is_interleaved else array.transpose(2, 0, 1))
+        .reshape(-1)
+        .view(rgb_kernels.HALF_BITS if array.dtype == np.float16 else array.dtype)
+        for array in (pixels, out)
+    )
+    layout = read_only(source), target, (0,) * (channels if is_interleaved else 1), height * width
+    code, order = curve_code(correction.curve), slice(None, None, -1 if image.bgr else 1)
+    numbers: tuple[Any, ...] = (tuple(image.black[order]), tuple((image.white - image.black)[order])), code
+    correct: Callable[..., None] = rgb_kernels.correct_rgb
+    is_usual = code.kind == kernels.SQUARE and pixels.dtype == np.uint8 and image.full_range
+    if is_usual and not np.may_share_memory(source, target):
+        correct, numbers = rgb_kernels.correct_bytes, (_for_bytes(correction.curve),)
+    settings = *numbers, *_settings(correction, bgr=image.bgr)
+    over_rows(lambda at: correct(*layout, tuple(width * y for y in at.indices(height)[:2]), *settings), height, width)
+    if not is_interleaved:
+        out[..., 3:] = pixels[..., 3:]
 
 
 def rgb_of(frame: YCbCr) -> OnDemand:
@@ -100,23 +106,23 @@ def correct_planes(frame: YCbCr, correction: Correction) -> None:
     )
 
 
-def corrected_mosaic(
+def correct_mosaic(
     mosaic: Array,
     sites: mosaic_kernels.Sites,
     black: Array,
     span: Array,
     limits: tuple[float, float],
     correction: Correction,
-) -> Array:
-    """A contiguous mosaic of whole cells, corrected. `limits` are the least and greatest values to store."""
-    ramps = _settings(correction, bgr=False)[1] if correction.shoulder else (np.float32(0),) * _RAMP_NUMBERS
+    out: Array,
+) -> None:
+    """A contiguous mosaic of whole cells, into another. `limits` are the least and greatest values to store."""
+    ramps = _settings(correction, bgr=False)[1]
     gains = np.float32(correction.matrix[0, 0]), np.float32(correction.matrix[2, 2])
     settings = sites, black, span, tuple(map(np.float32, limits)), gains, ramps
-    width, out = mosaic.shape[1], np.empty_like(mosaic)
+    width = mosaic.shape[1]
     source, target = read_only(mosaic).reshape(-1, 2, width), out.reshape(-1, 2, width)
 
     def correct_bands(at: slice) -> None:
         mosaic_kernels.correct_cells(source[at].reshape(-1, width), target[at].reshape(-1, width), *settings)
 
     over_rows(correct_bands, len(source), 2 * width)
-    return out

@@ -1,10 +1,8 @@
 """Applying a `Correction` to an image, leaving its encoding, levels and type as they are."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from greycard.colour.curves import LINEAR, Power
+from greycard.colour.curves import LINEAR
 from greycard.core.arrays import possibly, strips
 from greycard.core.image import Image
 from greycard.core.levels import TOPS
@@ -33,42 +31,46 @@ def _by_definition(pixels: Array, image: Image, correction: Correction) -> Array
     return np.asarray(values.astype(np.float64).round().clip(0, np.iinfo(pixels.dtype).max), pixels.dtype)
 
 
-def _floats_by_kernel(pixels: Array, image: Image, correction: Correction) -> Array:
-    from greycard.render.compiled import corrected_by_kernel
-
-    floats = pixels.astype(np.float32, copy=False)
-    values = corrected_by_kernel(floats, image, correction)
-    with np.errstate(all="ignore"):
-        if not np.isfinite(floats.ravel() @ floats.ravel()):
-            values = np.where(np.isfinite(floats).all(2, keepdims=True), values, pixels)
-    return values.astype(pixels.dtype, copy=False)
-
-
-def _quickest_way(image: Image, correction: Correction) -> Callable[[Array, Image, Correction], Array]:
-    """The kernels take 8- and 16-bit pixels whose levels fit their type, and clipped floats that need no table."""
-    top = TOPS.get(image.dtype)
-    fits_integers = top is not None and min(image.black.tolist()) >= 0 and max(image.white.tolist()) <= top
-    has_formula = isinstance(correction.curve, Power) and (correction.curve == LINEAR or correction.curve.gamma == 2)
-    is_large = np.prod(image.shape) >= _WORTH_COMPILING
-    fits_floats = image.dtype.kind == "f" and correction.shoulder is not None and has_formula and is_large
-    if not (fits_integers or fits_floats):
-        return _by_definition
+def _suits_kernels(image: Image, correction: Correction) -> bool:
+    """They take 8- and 16-bit pixels whose levels fit their type, and floats unless a curve runs past white."""
+    if image.dtype.kind == "f":
+        suits = np.prod(image.shape) >= _WORTH_COMPILING and (correction.shoulder or correction.curve == LINEAR)
+    else:
+        suits = (
+            image.dtype in TOPS and min(image.black.tolist()) >= 0 and max(image.white.tolist()) <= TOPS[image.dtype]
+        )
+    if not suits:
+        return False
     from greycard.kernels import jit
-    from greycard.render.compiled import corrected_by_kernel
 
-    return _by_definition if jit.DISABLED else _floats_by_kernel if fits_floats else corrected_by_kernel
+    return not jit.DISABLED
 
 
-def corrected_pixels(image: Image, correction: Correction) -> Array:
-    """A new array like `image.pixels`, corrected."""
+def _order_of(pixels: Array) -> str | None:
+    """In memory, if it is one that the kernels take."""
+    return "hwc" if pixels.flags.c_contiguous else "chw" if pixels.transpose(2, 0, 1).flags.c_contiguous else None
+
+
+def corrected_pixels(image: Image, correction: Correction | None, out: Array | None = None) -> Array:
+    """`image.pixels` corrected, in a new array or in `out`, which is either those very pixels or apart from them."""
     pixels = image.pixels
-    if pixels.shape[2] == 1 or correction.changes_nothing:
-        return pixels.copy()
-    corrected = _quickest_way(image, correction)
-    if corrected is not _by_definition and pixels.shape[2] == 3 and pixels.flags.c_contiguous:
-        return corrected(pixels, image, correction)
-    out = np.array(pixels, order="C")
-    for rows in strips(out):
-        strip = out[rows, :, :3]
-        strip[...] = corrected(strip, image, correction)
+    out = np.empty(pixels.shape, pixels.dtype) if out is None else out
+    if correction is None or pixels.shape[2] == 1 or correction.changes_nothing:
+        out[...] = pixels
+    elif not _suits_kernels(image, correction):
+        for rows in strips(out):
+            out[rows, :, 3:] = pixels[rows, :, 3:]
+            out[rows, :, :3] = _by_definition(pixels[rows, :, :3], image, correction)
+    else:
+        from greycard.render.compiled import correct_by_kernel
+
+        dtype = pixels.dtype if pixels.dtype in (*TOPS, np.float16) else np.dtype(np.float32)
+        if pixels.dtype == dtype and _order_of(pixels) and _order_of(pixels) == _order_of(out):
+            correct_by_kernel(pixels, out, image, correction)
+            return out
+        for rows in strips(out):
+            with np.errstate(over="ignore"):
+                strip = np.array(pixels[rows], dtype, order="C")
+            correct_by_kernel(strip, strip, image, correction)
+            out[rows] = strip
     return out

@@ -11,6 +11,7 @@ from greycard.datasets.inputs import VALIDATION, InputsTable, input_name
 from greycard.errors import InputError, ModelError
 from greycard.estimators import cocoa
 from greycard.estimators.model_file import Model, numbered
+from greycard.estimators.own_function import names_a_function, trust
 from greycard.models.cocoa import Member, member_graph, network_of
 from greycard.models.saving import load_weights, weights_of
 from greycard.training import selection
@@ -33,7 +34,10 @@ def _runs(table: InputsTable, members: int, seed: int) -> list[Run]:
 def _input_names(options: Options, tables: Sequence[InputsTable]) -> Sequence[str]:
     """What to fuse or, with `select`, what to choose from."""
     if options.inputs:
-        return [input_name(name) for name in options.inputs]
+        own = [name for name in options.inputs if names_a_function(name) and not tables]
+        for name in own:
+            trust(name)
+        return [name if name in own else input_name(name) for name in options.inputs]
     usual = cocoa.default_inputs(options.method)
     if tables and (options.select or not set(usual) <= set(tables[0].inputs)):
         return tables[0].inputs

@@ -85,7 +85,7 @@ def upright(pixels: Array, orientation: int) -> Array:
     return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
-def _to_integers(pixels: Array, dtype: type[np.unsignedinteger]) -> Array:
+def to_integers(pixels: Array, dtype: type[np.unsignedinteger]) -> Array:
     if pixels.dtype == dtype:
         return pixels
     scale = np.iinfo(dtype).max / (1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max)
@@ -99,7 +99,7 @@ def fitted(pixels: Array, kind: str) -> Array:
         raise OutputError(f"{kind} holds at most {_LONGEST_SIDE[kind]} pixels a side; choose tiff or png")
     if kind != "tiff":
         shallow = kind in ("jpg", "webp") or pixels.dtype == np.uint8
-        pixels = _to_integers(pixels, np.uint8 if shallow else np.uint16)
+        pixels = to_integers(pixels, np.uint8 if shallow else np.uint16)
     if kind == "jpg" and pixels.shape[2] in (2, 4):
         if (pixels[..., -1] < 255).any():
             raise OutputError("JPEG cannot hold the picture's transparency; choose png, tiff, webp or heic")

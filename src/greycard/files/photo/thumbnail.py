@@ -11,6 +11,7 @@ import pyvips
 
 from greycard.errors import InputError
 from greycard.files import exif
+from greycard.files.photo.contents import to_integers
 from greycard.files.photo.jpeg_segments import LARGEST_BODY, segments
 from greycard.types import Array
 
@@ -27,11 +28,9 @@ _MOST_PREVIEWS, _LONGEST_PREVIEW = 8, 1024
 
 def small(pixels: Array, longest: int = LONGEST_SIDE) -> "pyvips.Image":
     """8-bit colour, without alpha."""
-    step = max(max(pixels.shape[:2]) // (4 * longest), 1)
-    colour = pixels[::step, ::step, [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]]
-    top = 1 if colour.dtype.kind == "f" else np.iinfo(colour.dtype).max
-    levels = (np.nan_to_num(colour / np.float32(top)).clip(0, 1) * 255).round().astype(np.uint8)
-    image = pyvips.Image.new_from_array(np.ascontiguousarray(levels), interpretation="srgb")
+    step = max(max(pixels.shape[:2]) // (2 * longest), 1)
+    colour = pixels[::step, ::step, :3] if pixels.shape[2] > 2 else pixels[::step, ::step, [0, 0, 0]]
+    image = pyvips.Image.new_from_array(np.ascontiguousarray(to_integers(colour, np.uint8)), interpretation="srgb")
     return image.thumbnail_image(longest, height=longest, size="down").copy_memory()
 
 

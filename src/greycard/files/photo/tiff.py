@@ -28,6 +28,8 @@ _UNTRUE = {37724: "the editor's layers", 50784: "the editor's layers", 52545: SI
 _READ_ELSEWHERE = {*exif.DESCRIPTIVE, *_BLOCKS.values(), exif.IPTC, iptc.PHOTOSHOP}
 _FOREIGN = frozenset(exif.ALL) - _OF_THE_CODING - _UNTRUE.keys() - _READ_ELSEWHERE
 _POINTER_TYPES = (13, 18)
+_COMPRESSION, _BARE = 259, (b"", b"\1")
+"""A TIFF that came uncompressed stays so."""
 _GEO_KEYS = 34735
 _STRIP_BYTES = 2**18
 
@@ -100,6 +102,9 @@ def encode_tiff(photo: Photo) -> Encoded:
         Fraction(np.clip(per_mm * MM_PER_INCH, 1e-3, _FINEST)).limit_denominator(1000) for per_mm in photo.pixels_per_mm
     )
     buffer = io.BytesIO()
+    is_packed = (
+        photo.format != "tiff" or exif.find(exif.read(photo.original, [_COMPRESSION]), _COMPRESSION) not in _BARE
+    )
     try:
         tifffile.imwrite(
             buffer,
@@ -109,9 +114,9 @@ def encode_tiff(photo: Photo) -> Encoded:
             extrasamples=extra or None,
             byteorder="<",
             bigtiff=False,
-            compression="zlib",
-            compressionargs={"level": 1},
-            predictor=pixels.dtype.kind == "u" and pixels.itemsize <= 4,
+            compression="zlib" if is_packed else None,
+            compressionargs={"level": 1} if is_packed else None,
+            predictor=is_packed and pixels.dtype.kind == "u" and pixels.itemsize <= 4,
             rowsperstrip=max(_STRIP_BYTES // pixels[0].nbytes, 1),
             resolution=(across.as_integer_ratio(), down.as_integer_ratio()),
             metadata=None,

@@ -16,8 +16,8 @@ _RAW_MARKS = (b"CR\2", b"IIII", b"MMMM")
 def holds_raw(data: bytes) -> bool:
     """With no name to go by, a TIFF is a raw if its tags say so. Other raws are known by how they start."""
     if photo_format(data) != "tiff":
-        return data.startswith(_RAW_STARTS) or data[4:].startswith((b"ftypcrx", b"\0\0HEAPCCDR"))
-    return data[8:].startswith(_RAW_MARKS) or any(
+        return data.startswith(_RAW_STARTS) or data.startswith((b"ftypcrx", b"\0\0HEAPCCDR"), 4)
+    return data.startswith(_RAW_MARKS, 8) or any(
         any(tag in directory for tag in _RAW_TAGS)
         or directory.number(_PHOTOMETRIC) in _SENSOR_PHOTOMETRICS
         or directory.number(directories.COMPRESSION) in _MAKERS_COMPRESSIONS

@@ -1,5 +1,6 @@
 """A user's own estimator, as a function from pixels to a light."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import reduce
@@ -13,11 +14,21 @@ from numpy.typing import ArrayLike, NDArray
 from greycard.colour.angles import green_normalised
 from greycard.core.image import Image
 from greycard.core.light import Estimate
-from greycard.datasets.dataset import Dataset
 from greycard.errors import ModelError
-from greycard.types import Array, Progress, quiet
+from greycard.estimators.base import Prediction
+from greycard.types import Array
 
 Function = Callable[[NDArray[np.float32]], ArrayLike | Estimate]
+ALLOWED = "GREYCARD_FUNCTIONS"
+"""The environment variable that lists the functions which a model file may call."""
+_NAMED: dict[str, Function] = {}
+"""Those that the user has named in this process."""
+
+
+def names_a_function(name: str) -> bool:
+    """As `module:function` does, and `grey-edge:1,6,2` does not."""
+    module, colon, _ = name.partition(":")
+    return bool(colon) and "-" not in module and not module.lower().endswith(("grey_edge", "gray_edge"))
 
 
 def name_of(function: Function) -> str:
@@ -35,7 +46,22 @@ def import_function(name: str) -> Function:
         raise ModelError(f"cannot import {name}: {type(error).__name__}: {error}") from error
     if not callable(function):
         raise ModelError(f"{name} is not a function")
-    return function  # type: ignore[no-any-return]
+    _NAMED[name] = function
+    return _NAMED[name]
+
+
+def trust(name: str) -> Function:
+    """The user has named it themselves."""
+    return _NAMED.get(name) or import_function(name)
+
+
+def full_name_of(function: Function) -> str:
+    """As `import_function` takes it. In this process the name serves even for one that cannot be imported."""
+    name = f"{function.__module__}:{getattr(function, '__qualname__', name_of(function))}"
+    if _NAMED.get(name, function) is not function and "<lambda>" in name:
+        raise ModelError("a model knows its inputs by name, so define each function with def")
+    _NAMED[name] = function
+    return name
 
 
 def linear_pixels(image: Image) -> NDArray[np.float32]:
@@ -59,7 +85,7 @@ def as_numbers(light: Any) -> Array:
     return np.asarray(light).astype(np.float64, casting="same_kind")
 
 
-def _light_of(function: Function, image: Image, where: str) -> Array:
+def light_of(function: Function, image: Image, where: str) -> Array:
     pixels = linear_pixels(image)
     try:
         answer = function(pixels)
@@ -75,9 +101,15 @@ def _light_of(function: Function, image: Image, where: str) -> Array:
     return green_normalised(light)
 
 
-def lights_of(function: Function, dataset: Dataset, progress: Progress = quiet) -> Array:
-    lights = []
-    for name, image in zip(dataset.names, dataset.images(), strict=True):
-        lights.append(_light_of(function, image, f"{name} of {dataset.name}"))
-        progress(f"scoring {dataset.name}", len(lights), len(dataset))
-    return np.array(lights)
+class OwnFunction:
+    """An input of a COCOA model. A model may come from anyone, so only a function that the user has named is run."""
+
+    has_posterior = False
+
+    def __init__(self, name: str) -> None:
+        if name not in _NAMED and name not in os.environ.get(ALLOWED, "").replace(",", " ").split():
+            raise ModelError(f"this model calls the function {name}; if you trust that, set {ALLOWED}={name}")
+        self.name, self._function = name, trust(name)
+
+    def predict(self, image: Image) -> Prediction:
+        return Prediction(light_of(self._function, image, "a picture"))

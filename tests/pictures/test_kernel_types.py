@@ -1,0 +1,87 @@
+"""One kernel serves every type and order of channels, and fills `out` without a frame of its own."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import tifffile
+
+import greycard
+from greycard.kernels.rgb import _from_half, _to_half
+from greycard.render.correction import Correction
+
+LIGHT = np.array([1.3, 1, 0.7])
+SIGNAL = np.random.default_rng(0).random((130, 170, 4))
+
+
+def test_every_half_is_read_and_written_as_numpy_does():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = halves[np.isfinite(halves)][::7]
+    assert [_from_half(bits) for bits in finite.view(np.int16)] == finite.astype(np.float32).tolist()
+    values = np.float32(np.random.default_rng(0).normal(size=3000) * np.geomspace(1e-8, 1e5, 3000))
+    with np.errstate(over="ignore"):
+        assert np.array_equal(np.array(list(map(_to_half, values)), np.int16).view(np.float16), values.astype("f2"))
+
+
+@pytest.mark.parametrize(("layout", "channels"), [("hwc", 3), ("hwc", 4), ("chw", 4)])
+@pytest.mark.parametrize(
+    ("dtype", "encoding", "white"),
+    [
+        ("uint8", "srgb", 255),
+        ("uint16", "pq", 65535),
+        ("float16", "srgb", 1),
+        ("float32", "hlg", 1),
+        ("float32", "linear", 3),
+    ],
+)
+def test_the_kernel_agrees_with_the_definition(layout, channels, dtype, encoding, white):
+    pixels, top = (SIGNAL[..., :channels] * white).astype(dtype), white if "int" in dtype else 1
+    wanted = Correction.for_image(greycard.Image(pixels, encoding=encoding), LIGHT).of_signal(
+        pixels[..., :3] / np.float64(top)
+    )
+    if "float" in dtype:
+        pixels[0, 0, :3] = wanted[0, 0] = 0.5, np.nan, -np.inf
+    given = pixels if layout == "hwc" else pixels.transpose(2, 0, 1).copy()
+    apart = greycard.correct(given, LIGHT, encoding=encoding, layout=layout)
+    in_place = greycard.correct(own := given.copy(), LIGHT, encoding=encoding, layout=layout, out=own)
+    for result in (apart, in_place):
+        found = result if layout == "hwc" else result.transpose(1, 2, 0)
+        np.testing.assert_allclose(found[..., :3] / np.float64(top), wanted, atol=0.003)
+        assert np.array_equal(found[..., 3:], pixels[..., 3:])
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "options"),
+    [
+        ((1200, 1600, 3), "uint8", {}),
+        ((3, 1200, 1600), "float32", {"layout": "chw", "encoding": "srgb"}),
+        ((1800, 1600), "uint8", {"layout": "nv12"}),
+        ((1200, 1600), "uint16", {"layout": "rggb"}),
+        ((4, 600, 800, 3), "uint8", {}),
+    ],
+)
+def test_out_allocates_no_frame(shape, dtype, options):
+    frame = (np.random.default_rng(0).random(shape) * (1 if dtype == "float32" else 200)).astype(dtype)
+    wanted = greycard.correct(frame, LIGHT, **options)
+    for out in (np.empty_like(frame), frame):
+        greycard.correct(spare := frame.copy(), LIGHT, out=spare, **options)  # Compiling allocates.
+        tracemalloc.start()
+        greycard.correct(frame, LIGHT, out=out, **options)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < frame.nbytes / 5
+        assert np.abs(out.astype(float) - wanted).max() <= (dtype == "uint8")
+
+
+def test_an_out_that_overlaps_its_source_in_part_is_right(photo):
+    rows = np.vstack([photo, photo[:5]])
+    assert np.array_equal(greycard.correct(rows[:-5], LIGHT, out=rows[5:]), greycard.correct(photo, LIGHT))
+
+
+@pytest.mark.parametrize(("compression", "written"), [(None, 1), ("zlib", 8)])
+def test_a_tiff_is_compressed_only_if_it_came_so(tmp_path, photo, compression, written):
+    tifffile.imwrite(tmp_path / "in.tif", photo, compression=compression)
+    pixels = greycard.correct(tmp_path / "in.tif", LIGHT, output=tmp_path / "out.tif")
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        assert file.pages[0].compression == written
+        assert np.array_equal(file.asarray(), pixels)
