@@ -106,7 +106,7 @@ def fit_form(evidence, form):
         return replace(START, **dict(zip(free, values.tolist(), strict=True)))
 
     start, bounds = [getattr(START, name) for name in free], [BOUNDS[name] for name in free]
-    found = minimize(lambda values: surprise(weights_of(values), evidence).mean(), start, bounds=bounds, tol=1e-4)
+    found = minimize(lambda values: surprise(weights_of(values), evidence).mean(), start, bounds=bounds, tol=1e-6)
     return weights_of(found.x.round(3))
 
 

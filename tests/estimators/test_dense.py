@@ -33,14 +33,14 @@ def pixels(linear, camera):
 def test_dense_is_small_and_trained_on_everything():
     path = registry.shipped_path("dense")
     assert path.stat().st_size <= 6_000_000
-    assert sum(load_model(path).trained_on.values()) == 8908
+    assert sum(count for name, count in load_model(path).trained_on.items() if name != "everyday") == 8908
 
 
 @pytest.mark.parametrize("method", ["dense", "dense-rendered"])
 def test_the_shipped_graph_is_the_module(pixels, method):
     dense = registry.shipped(method)
     module, known = ExpertNetworks(Shape(**dense.model.settings["shape"])).eval(), dense.known(0.25).astype(np.float32)
-    load_weights(module if module.backbone else module.histograms, dense.model.members[0])
+    load_weights(module, dense.model.members[0])
     expected = module(torch.tensor(pixels), torch.tensor(known)).detach().numpy()
     assert dense.opinions([pixels], known) == pytest.approx(expected, abs=1e-4)
     assert b".py" not in dense.model.graph

@@ -56,3 +56,21 @@ def test_the_photo_model_keeps_its_error_and_coverage(labelled, caution, most):
             radii.append(light.radius)
     assert np.mean(errors) < most
     assert 0.82 < np.mean(np.less_equal(errors, radii)) < 0.97
+
+
+def test_a_reef_lamp_is_found(data):
+    assert greycard.angular_error(greycard.estimate(data / "cases/raw/aquarium.dng"), (0.32, 1, 1.22)) < 4
+
+
+def test_the_lamp_on_a_backlit_subject_is_the_estimate_or_the_first_alternative(data):
+    raw = data / "raw/canon-550d-chart.dng"
+    light, lamp = greycard.estimate(raw), greycard.estimate(raw, patch=(780, 900, 64, 60))
+    assert min(greycard.angular_error(one.illuminant, lamp) for one in (light, *light.alternatives[:1])) < 3
+
+
+def test_the_estimate_takes_no_leap_as_red_fades(labelled):
+    dataset, reds = labelled[-1], np.arange(0.7, 0.145, -0.01)
+    for index in range(0, len(dataset), 15):
+        pictures = [dataset.image(index).pixels * np.float32((red, 1, 1)) for red in reds]
+        lights = greycard.estimate(pictures, camera=dataset.camera)
+        assert greycard.angular_error(lights[1:], lights[:-1]).max() < 3

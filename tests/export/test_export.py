@@ -128,6 +128,7 @@ def test_other_runtimes_agree(run, linear, photo, camera, options):
     camera.save("camera.json")
     pixels = np.float32(photo if "srgb" in options else linear)
     wanted = exported(run, *options).run(None, {"pixels": pixels})
+    cv2.setNumThreads(1)  # With more, its answers vary a little from run to run.
     net = cv2.dnn.readNetFromONNX("model.onnx")
     net.setInput(cv2.Mat(pixels.copy(), wrap_channels=False), "pixels")
     in_opencv = net.forward(["illuminant", "evidence", "radius", "temperature", "tint"])

@@ -270,3 +270,13 @@ def test_a_pickled_tracker_goes_on_where_it_was(camera, method):
     copy = pickle.loads(pickle.dumps(tracker))
     for step in range(10, 20):
         assert copy.update(frame(step, 3500)) == tracker.update(frame(step, 3500))
+
+
+def test_a_dissolve_ends_in_the_new_scenes_light(camera):
+    rng = np.random.default_rng(0)
+    one, other = (rng.uniform(0.1, 0.7, (16, 24, 3)).repeat(8, 0).repeat(8, 1) * light_of(k) for k in (6500, 2800))
+    shares = np.clip((np.arange(150) - 30) / 45, 0, 1)
+    views = [greycard.Image((1 - share) * one + share * other, camera=camera) for share in shares]
+    for lights in live_and_whole(views, method="grey-world"):
+        assert angle(lights[0], light_of(6500)) < 2
+        assert angle(lights[-1], light_of(2800)) < 2

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from copy_backbone import from_the_hub
 from make_synthetic_raw import MATRIX
-from support import angle, records, write_dataset
+from support import angle, records, save, write_dataset
 
 import greycard
 from greycard.datasets.dataset import read_dataset, read_datasets
@@ -15,6 +16,7 @@ from greycard.estimators.migration import load_model
 from greycard.evaluation import protocols
 from greycard.training import optimiser, recipes
 from greycard.training.cocoa import Recipe
+from greycard.training.dense import MOBILENET, pretrained_weights
 
 SKEW = np.array([1.25, 1, 1.2])
 
@@ -54,9 +56,7 @@ def test_fine_tuning_starts_from_the_model_and_remembers_its_images(run, camera,
     write_dataset(Path("own"), camera=camera)
     run("train", "own", "--init", method, "--steps", 2, "-o", "model")
     tuned, start = load_model("model"), load_model(greycard.estimators.registry.shipped_path(method))
-    before, after = (
-        model.weights.get("0.histograms.first.weight", model.weights.get("0.first.weight")) for model in (start, tuned)
-    )
+    before, after = (model.weights["0.histograms.first.weight"] for model in (start, tuned))
     assert 0 < np.abs(after - before).max() < 0.01
     assert tuned.trained_on == start.trained_on | {"own": 9}
 
@@ -164,3 +164,18 @@ def test_python_trains_and_scores_as_the_commands_do(run, camera):
     ):
         with pytest.raises(greycard.Error, match=reason):
             greycard.train("learn", **{"output": "other"} | options)
+
+
+def test_the_shipped_backbone_is_the_published_one():
+    published, shipped = from_the_hub(), pretrained_weights()
+    assert shipped.keys() == published.keys()
+    assert all(np.array_equal(shipped[name].ravel(), published[name].ravel()) for name in published)
+
+
+def test_dense_learns_from_photos_too_and_leaves_its_backbone_as_it_was(run, camera, photo):
+    write_dataset(Path("own"), camera=camera)
+    save("good/a.png", photo)
+    run("train", "own", "good", "--steps", 2, "-o", "model")
+    model = load_model("model")
+    assert (model.method, model.trained_on) == ("dense", {"own": 9, "good": 1})
+    assert all(np.array_equal(model.weights[f"0.{MOBILENET}{name}"], old) for name, old in pretrained_weights().items())

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from greycard.change.comparison import Alignment, aligned, common_change
+from greycard.change.panning import Alignment, aligned
+from greycard.change.shift import common_change
 from greycard.change.thumbnail import SIDE, Thumbnail
 from greycard.colour.angles import DEGREES_PER_CHROMA
 from greycard.types import Array

@@ -16,12 +16,17 @@ if TYPE_CHECKING:
     from greycard.training.options import Options
 
 datasets = click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="DATASET...")
+casts = click.option("--casts", type=options.FILE, help="A table of those among the good photos that have a cast.")
 training = options.group(
     click.option("--init", metavar="FILE", help="Fine-tune this model file, or the shipped model of this name."),
     click.option("--steps", type=options.COUNT, help="Batches to train on.  [default: by method and size of data]"),
     click.option("--members", type=click.IntRange(1, 32), help="Networks in the ensemble, for dense and cocoa."),
     click.option(
-        "--input", "inputs", multiple=True, metavar="NAME", help="A method or column for cocoa to fuse; repeat it."
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="NAME",
+        help="A method, column or MODULE:FUNCTION to fuse; repeat it.",
     ),
     click.option("--select", type=options.COUNT, metavar="N", help="Choose cocoa's N inputs on validation data."),
     click.option(
@@ -61,7 +66,7 @@ def _say_selection(model: "Model") -> None:
 @datasets
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE", help="The model to write.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--casts", type=options.FILE, help="A table of those among the good photos that have a cast.")
+@casts
 @options.group(training, options.method, options.read_options, options.overwrite)
 def train(
     paths: Sequence[Path], output: Path, method: str, seed: int, read_options: "ReadOptions", **given: Any

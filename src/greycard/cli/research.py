@@ -46,6 +46,12 @@ def _print_reports(reports: Sequence[dict[str, Any]]) -> None:
 @click.option("--hold-out", multiple=True, metavar="NAME", help="With a protocol, only this fold or set.")
 @click.option("--seed", "seeds", type=click.IntRange(0), multiple=True, help="With a protocol; repeat it to average.")
 @click.option("--keep", type=options.PATH, metavar="DIR", help="Keep the protocol's models here, and use them again.")
+@click.option(
+    "--photos",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="With a protocol, a folder of good photos for dense to learn from as well.",
+)
+@models.casts
 @click.option("--errors", type=options.PATH, metavar="FILE.csv", help="Write each image's estimate and errors.")
 @click.option(
     "--model", "files", type=options.FILE, multiple=True, help="Weights that you trained; repeat it to compare."
@@ -62,6 +68,7 @@ def evaluate(
     paths: Sequence[Path], names: Sequence[str], files: Sequence[Path], read_options: "ReadOptions", **given: Any
 ) -> None:
     """Score methods on labelled data, in degrees. Each after the first is compared with the first."""
+    from greycard.datasets.good_photos import read_good_photos
     from greycard.estimators import registry
     from greycard.estimators.migration import load_model
     from greycard.evaluation import comparison, protocols
@@ -72,7 +79,7 @@ def evaluate(
     if protocol and files:
         raise click.UsageError("a protocol trains its own models; to start them from yours, use --init")
     if not protocol and any(
-        given[name] for name in ("hold_out", "seeds", "keep", "init", "steps", "members", "inputs")
+        given[name] for name in ("hold_out", "seeds", "keep", "init", "steps", "members", "inputs", "photos")
     ):
         raise click.UsageError("the options for training need --protocol folds or --protocol unseen")
     with options.wrong_call():
@@ -88,6 +95,7 @@ def evaluate(
         say(notice)
     options.check_outputs(given["errors"], overwrite=given["overwrite"], inputs=[*used, given["init"]])
     splits = list(protocols.PROTOCOLS[protocol](data, given["hold_out"])) if protocol else []
+    photos = [read_good_photos(given["photos"], given["casts"])] if given["photos"] else []
     tested = [part for _, _, parts in splits for part in parts] or data
     runs = {}
     with progress_bar() as progress:
@@ -95,7 +103,7 @@ def evaluate(
             if protocol and (name == "auto" or name in registry.TRAINED):
                 settings = [models.training_options([], name, seed, given) for seed in given["seeds"] or [0]]
                 runs[settings[0].method] = [
-                    protocols.cross_validate(splits, options_of_run, given["keep"], progress)
+                    protocols.cross_validate(splits, options_of_run, given["keep"], progress, photos)
                     for options_of_run in settings
                 ]
             else:

@@ -22,7 +22,8 @@ class Shape:
     """What a model's networks are built from, as its file holds it.
 
     One pixel in `every` is counted. `near_locus` rules out lights that are far to the magenta side. Without
-    `has_backbone`, the histogram network is the only expert.
+    `has_backbone`, the histogram network is the only expert. If that `is_guided`, the backbone stays as it was
+    pretrained, and also tells it what each pixel shows.
     """
 
     bluest: float
@@ -31,6 +32,7 @@ class Shape:
     responses: int = 24
     every: int = 2
     has_backbone: bool = False
+    is_guided: bool = False
 
     @cached_property
     def grid(self) -> Grid:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from greycard.core.arrays import evenly_spaced
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED, TOPS
 from greycard.core.light import FAINTEST
@@ -81,6 +80,12 @@ def _enlarging(source: int, target: int) -> Array:
     return np.asarray(np.maximum(1 - abs(centres[:, None] - np.arange(source)), 0), np.float32)
 
 
+def _staggered(size: int, count: int) -> Array:
+    """An index in each of `count` equal parts, at another place in each, so that fine stripes are not all met alike."""
+    parts = np.arange(count)
+    return parts * size // count + parts % (size // count)
+
+
 def _pooled(image: Image, height: int, width: int, taps: int) -> Array:
     from greycard.kernels.grey_edge import pool
     from greycard.kernels.jit import read_only
@@ -90,7 +95,7 @@ def _pooled(image: Image, height: int, width: int, taps: int) -> Array:
         rgb, mask, black, scale = image.rgb, image.mask, image.black.copy(), 1 / (image.white - image.black)
     else:  # Means must be taken in linear light, so only a few pixels of each cell are decoded.
         sides = zip(image.shape, (height, width), strict=True)
-        rows, columns = (evenly_spaced(side, min(side, taps * cells)) for side, cells in sides)
+        rows, columns = (_staggered(side, min(side, taps * cells)) for side, cells in sides)
         stored, mask = image.at(rows, columns), None if image.mask is None else image.mask[np.ix_(rows, columns)]
         if image.full_range:
             rgb = decoding_table(image.encoding, TOPS[stored.dtype]).take(stored)

@@ -64,7 +64,7 @@ def load(method: str = "auto", model: FilePath | None = None, *, rendered: bool 
     """With a model file, `auto` is whatever method the file holds."""
     name = check_name(method)
     if model is None:
-        return shipped(RENDERED if rendered and name == "auto" else name)
+        return shipped((RENDERED if rendered else SENSOR) if name == "auto" else name)
     path = Path(model).absolute()
     if not path.is_file():
         raise ModelError(f"cannot read the model {model}: no such file")

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from greycard.datasets.dataset import Dataset
+from greycard.datasets.good_photos import GoodPhotos
 from greycard.datasets.inputs import InputsTable
 from greycard.errors import InputError
 from greycard.estimators import registry
+from greycard.estimators.dense import SENSOR
 from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import Model
 from greycard.evaluation.scoring import Scores, score, score_table
@@ -64,13 +66,21 @@ def score_model(model: Model, data: Sequence[Data], progress: Progress = quiet) 
 
 
 def cross_validate(
-    splits: Sequence[Split], options: "Options", keep: Path | None = None, progress: Progress = quiet
+    splits: Sequence[Split],
+    options: "Options",
+    keep: Path | None = None,
+    progress: Progress = quiet,
+    photos: Sequence[GoodPhotos] = (),
 ) -> Scores:
-    """With `keep`, each split's model is saved there, and used again by a run with the same data and options."""
+    """With `keep`, each split's model is saved there, and used again by a run with the same data and options.
+
+    `dense` learns from the `photos` too.
+    """
     from greycard.training.recipes import train
 
     scores = []
-    for name, training, testing in splits:
+    for name, labelled, testing in splits:
+        training = [*labelled, *(photos if options.method == SENSOR else ())]
         path = keep and keep / f"{options.method}-{name}-seed-{options.seed}.safetensors"
         model = load_model(path) if path and path.exists() else None
         if model is None or model.settings.get("identity") != options.identity(training):

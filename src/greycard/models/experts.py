@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from greycard.estimators.experts import Shape
 from greycard.estimators.sampling import SIDE
+from greycard.models.backbone.guide import Guide
 from greycard.models.backbone.network import Backbone
 from greycard.models.histograms.network import HistogramNetwork
 from greycard.models.saving import graph_of
@@ -14,15 +15,17 @@ class ExpertNetworks(nn.Module):
     def __init__(self, shape: Shape, cameras: int = 0) -> None:
         super().__init__()
         self.histograms = HistogramNetwork(shape, cameras)
-        self.backbone = Backbone(shape.grid, cameras) if shape.has_backbone else None
-
-    @property
-    def experts(self) -> list[HistogramNetwork | Backbone]:
-        return [self.histograms, self.backbone] if self.backbone else [self.histograms]
+        self.backbone = Backbone(shape.grid, cameras, is_frozen=shape.is_guided) if shape.has_backbone else None
+        self.guide = Guide(shape.width) if shape.is_guided else None
 
     def forward(self, sample: Tensor, known: Tensor) -> Tensor:
         """Experts x candidates: each one's probabilities, for one 3 x 64 x 64 sample in the common space."""
-        return torch.cat([expert.scores(sample[None], known[None]) for expert in self.experts]).softmax(1)
+        samples, known = sample[None], known[None]
+        if self.backbone is None:
+            return self.histograms.scores(samples, known).softmax(1)
+        features = self.backbone.features(samples)
+        counted = self.histograms.scores(samples, known, self.guide(features) if self.guide else None)
+        return torch.cat([counted, self.backbone.scores(features, known)]).softmax(1)
 
     def graph(self) -> bytes:
         inputs = {"sample": torch.ones(3, SIDE, SIDE), "known": torch.ones(len(self.histograms.known_prior))}

@@ -10,6 +10,7 @@ from greycard.balance.finding import Finding
 from greycard.balance.light_sources import Estimated, LightSource
 from greycard.balance.steady import Opinion
 from greycard.change.meter import ChangeMeter, Step, in_degrees
+from greycard.change.panning import aligned
 from greycard.change.thumbnail import Thumbnail, channel_means, thumbnail_of
 from greycard.core.image import Image
 from greycard.core.light import as_it_came
@@ -33,6 +34,10 @@ _POORER, _RICHER = 0.6, 1.25
 """Beside the colours that were seen there before: with fewer something is in the way, and with more it has left."""
 _LEAST_TRAVEL, _UNCOVERED = 0.1, 20.0
 """With less new ground the camera is fixed. A view that has been uncovered then outweighs those before it."""
+_ALL_NEW = 1.0
+"""The travel that it counts as when a view has turned into another without a pan, as on a walk."""
+_LONGEST_DISSOLVE, _SUSPECT_CHANGE, _DISSOLVED = 2.0, 1.0, 0.35
+"""It is a cut when, within so many seconds, the light moves by so many degrees and the view is so far from a fit."""
 _UNRELATED = 4.0
 """Degrees. In a whip pan no frame matches the last, so after the first it takes this jump in mean colour to cut."""
 _IN_A_WHIP_PAN = Step(new=0.25, travel=0.25)
@@ -55,14 +60,22 @@ class Observation(NamedTuple):
     is_settling: bool = False
 
 
+class _Landmark(NamedTuple):
+    """A recent view from where the camera is, the change of light up to it, and its age in seconds."""
+
+    view: Thumbnail
+    change: Array
+    age: float = 0.0
+
+
 class _Shot:
     """What has happened since a cut, and since the light was last asked for."""
 
     def __init__(self, first: Thumbnail) -> None:
         self.meter, self.change, self.lamp = ChangeMeter(first, are_frames=True), np.zeros(2), np.zeros(2)
-        self.opinion, self.variety = Opinion(), 0.0
+        self.opinion, self.variety, self.asked_about = Opinion(), 0.0, first
         self.age = self.new = self.travel = 0.0
-        self.rest = np.inf
+        self.rest, self._landmark = np.inf, _Landmark(first, self.change)
 
     def take(self, step: Step) -> None:
         self.new, self.travel = self.new + step.new, self.travel + step.travel
@@ -70,6 +83,17 @@ class _Shot:
         ahead = self.meter.change - self.change
         if (degrees := in_degrees(ahead)) > SLACK:
             self.change = self.change + ahead * (1 - SLACK**2 / degrees**2)
+
+    def is_dissolving(self, view: Thumbnail, step: Step, seconds: float) -> bool:
+        """Into another scene, whose other colours would pass for a change of light."""
+        landmark = self._landmark = self._landmark._replace(age=self._landmark.age + seconds)
+        if step.travel > _LEAST_TRAVEL or landmark.age > _LONGEST_DISSOLVE:
+            self._landmark = _Landmark(view, self.change)
+            return False
+        if in_degrees(self.change - landmark.change) < _SUSPECT_CHANGE:
+            return False
+        fit = aligned(landmark.view, view)
+        return fit is None or (fit.travel < _LEAST_TRAVEL and fit.mismatch > _DISSOLVED)
 
     @property
     def is_relit(self) -> bool:
@@ -83,9 +107,23 @@ class _Shot:
         if not self.new or self.rest < SHORTEST_REST:
             return 0.0
         self.new = 0.0
+        if self.travel <= _LEAST_TRAVEL and not ((fit := aligned(self.asked_about, view)) and fit.may_fit):
+            self.travel = _ALL_NEW
         if self.travel > _LEAST_TRAVEL:
             return min(self.travel, 1)
         return _UNCOVERED if view.variety > _RICHER * self.variety else 0.0
+
+    def answered(self, view: Thumbnail, finding: Finding, news: float, *, is_cut: bool) -> Observation:
+        """The first answer always counts."""
+        self.opinion, is_relit = Opinion.of(finding, self.change), self.is_relit
+        if not news and self.variety:
+            return Observation(self.change, finding, opinion=self.opinion)
+        if is_relit:
+            self.lamp, self.age = self.change, 0.0
+        weight, travel = (news or 1) * self.opinion.weight(view), self.travel
+        self.variety, self.asked_about = max(self.variety, view.variety), view
+        self.new = self.travel = self.rest = 0.0
+        return Observation(self.change, finding, is_cut, self.opinion, weight, travel, is_relit, self.age < SETTLING)
 
 
 class Observer:
@@ -108,7 +146,7 @@ class Observer:
             return False
         return all(abs(now - then) < STIRRED * then for now, then in zip(means, self._means, strict=True))
 
-    def _shot_of(self, view: Thumbnail) -> _Shot:
+    def _shot_of(self, view: Thumbnail, seconds: float) -> _Shot:
         """The present one, brought up to this view, or a new one."""
         shot, last, self._view = self._shot, self._view, view
         if shot is None or last is None:
@@ -119,8 +157,8 @@ class Observer:
             if was_matched or in_degrees(view.chroma - last.chroma) > _UNRELATED:
                 return _Shot(view)
             shot.meter.restart(view)
-        shot.take(step or _IN_A_WHIP_PAN)
-        return shot
+        shot.take(step := step or _IN_A_WHIP_PAN)
+        return _Shot(view) if shot.is_dissolving(view, step, seconds) else shot
 
     def _ask(self, picture: Picture, *, afresh: bool = False) -> Finding:
         if afresh and self._sequence_model and isinstance(self._light_source, Estimated):
@@ -143,22 +181,14 @@ class Observer:
         if view is None:
             self._finding = replace(self._ask(picture).pooled(light=as_it_came(picture.image)), status="no-evidence")
             return Observation(shot.change if shot else np.zeros(2), self._finding)
-        shot = self._shot_of(view)
+        shot = self._shot_of(view, elapsed)
         is_cut, self._shot = shot is not self._shot, shot
         shot.age, shot.rest = shot.age + elapsed * (not is_cut), shot.rest + elapsed
         news = shot.news_in(view)
         if finding and finding.has_light and not is_cut and not self.has_memory and (finding.is_given or not news):
             return Observation(shot.change, finding, opinion=shot.opinion)
 
-        is_relit = bool(news) and shot.is_relit
-        finding = self._ask(picture, afresh=is_cut or is_relit)
+        finding = self._ask(picture, afresh=is_cut or (news > 0 and shot.is_relit))
         if not finding.has_light:
             return Observation(shot.change, finding, is_cut)
-        is_first, shot.opinion = not shot.variety, Opinion.of(finding, shot.change)
-        if not (news or is_first):
-            return Observation(shot.change, finding, opinion=shot.opinion)
-        if is_relit:
-            shot.lamp, shot.age = shot.change, 0.0
-        weight, travel = (news or 1) * shot.opinion.weight(view), shot.travel
-        shot.variety, shot.new, shot.travel, shot.rest = max(shot.variety, view.variety), 0.0, 0.0, 0.0
-        return Observation(shot.change, finding, is_cut, shot.opinion, weight, travel, is_relit, shot.age < SETTLING)
+        return shot.answered(view, finding, news, is_cut=is_cut)

@@ -23,12 +23,20 @@ TURNED = 0.25
 WINDOW, LAMP, BURNT = 0.45, 0.3, 0.25
 """The shares with a bright view under another light; with a second light on part of the scene; and with highlights
 that clipped at an unknown level. Few labelled sets have these, and without them the brightest thing decides."""
+BACKLIT = 0.25
+"""The share of those views that are all around a subject, and out of focus. The light is still the subject's."""
+DEEP_BLUE = 0.025
+"""The share under a light that is bluer than any label, as at dusk or under water."""
 WEATHER = 0.07
 """Unless its camera is named, a light moves along the locus by this deviation: each set has a climate of its own."""
 REPAINTED, SOFTENED, HAZY = 0.6, 0.4, 0.2
 """The shares in which one surface takes another colour; that are smoother than a thumbnail; and that have flare."""
 FLAT = 0.015
 """The share that show one colour alone, and so say nothing about the light."""
+FRINGED = 0.3
+"""The share whose red and blue were sampled beside green, as a mosaic's are, which makes detail noisy."""
+FROM_PHOTOS = 0.3
+"""The share that are ordinary photos, where there are some. Each is moved under a labelled image's light."""
 OWN = 0.5
 """The share for which a model that may keep its cameras is told which one it is."""
 _EVERYWHERE = np.array([0, 0, 1], np.float32)
@@ -39,7 +47,7 @@ _MIDDLE = (SIDE - 1) / 2
 class Batch:
     """B x 3 x 64 x 64 samples and their lights' chroma, in the common space.
 
-    `named` is false where the model is not told a sample's camera.
+    `named` is false where the model is not told a sample's camera. Photos count as one more of the `cameras`.
     """
 
     pixels: Array
@@ -87,10 +95,19 @@ def _scene(camera: Samples, light: Array, spread: float, out: Array, rng: np.ran
 def _add_window(camera: Samples, pixels: Array, rng: np.random.Generator) -> None:
     view = np.empty_like(pixels)
     _draw(camera.pixels[rng.integers(len(camera))], np.diag(1 / camera.daylight), _EVERYWHERE, view, rng)
-    height, width = rng.integers(6, 36, 2)
-    top, left = rng.integers(SIDE - height), rng.integers(SIDE - width)
-    pane = np.s_[:, top : top + height, left : left + width]
-    pixels[pane] = view[pane] * (pixels.mean() / (view.mean() + 1e-9) * np.exp(rng.uniform(0, 2.5)))
+    view *= pixels.mean() / (view.mean() + 1e-9) * np.exp(rng.uniform(0, 2.5))
+    if rng.random() < BACKLIT:
+        for _ in range(3):
+            _soften(view, rng)
+        top, left, right = rng.integers(0, 20), *rng.integers(8, 24, 2)
+        view[:, top:, left:-right] = pixels[:, top:, left:-right]
+        horizon = rng.integers(SIDE // 2, SIDE)
+        pixels[:, :horizon] = view[:, :horizon]
+    else:
+        height, width = rng.integers(6, 36, 2)
+        top, left = rng.integers(SIDE - height), rng.integers(SIDE - width)
+        pane = np.s_[:, top : top + height, left : left + width]
+        pixels[pane] = view[pane]
 
 
 def _add_lamp(colour: Array, pixels: Array, rng: np.random.Generator) -> None:
@@ -121,6 +138,12 @@ def _soften(pixels: Array, rng: np.random.Generator) -> None:
     pixels[:] = taps @ pixels @ taps * (usable / (taps @ usable @ taps + np.float32(1e-9)))
 
 
+def _fringe(pixels: Array, rng: np.random.Generator) -> None:
+    green, beside = pixels[1], np.roll(pixels[1], 1, rng.integers(2))
+    detail = abs(green - beside) / (green + beside + np.float32(1e-9)) * (beside > 0)
+    pixels[::2] *= np.exp(_noise((2, SIDE, SIDE), rng) * detail * np.float32(rng.uniform(0, 0.6)))
+
+
 def _degrade(pixels: Array, rng: np.random.Generator) -> None:
     brightness = pixels.sum(0)
     pixels *= (brightness / (brightness.mean() + 1e-9) + 1e-3) ** (0.15 * rng.normal())
@@ -128,6 +151,8 @@ def _degrade(pixels: Array, rng: np.random.Generator) -> None:
         pixels += (pixels[1] > 0) * pixels.mean((1, 2), keepdims=True) * rng.uniform(0, 0.15)
     if rng.random() < SOFTENED:
         _soften(pixels, rng)
+    elif rng.random() < FRINGED:
+        _fringe(pixels, rng)
     if rng.random() < FLAT:
         pixels[:] = np.exp(rng.normal(size=3) * 0.7)[:, None, None] / 4
     if rng.random() < 0.3:
@@ -140,10 +165,18 @@ def _degrade(pixels: Array, rng: np.random.Generator) -> None:
         pixels *= pixels.min(0) > 0
 
 
-def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, names_cameras: bool) -> Batch:
+def batch(
+    cameras: Sequence[Samples],
+    size: int,
+    rng: np.random.Generator,
+    *,
+    names_cameras: bool,
+    photos: Samples | None = None,
+) -> Batch:
     """The more doubtful a sample's daylight is said to be, the further its light is moved from where it lay."""
     which = rng.choice(len(cameras), size, p=shares_by_set(cameras))
-    named = rng.random(size) < (OWN if names_cameras else 0)
+    is_photo = rng.random(size) < (FROM_PHOTOS if photos else 0)
+    named = (rng.random(size) < (OWN if names_cameras else 0)) & ~is_photo
     doubts = np.where(named, 0, rng.choice([0, MATRIX_DOUBT, 0.6, 1], size, p=[0.2, 0.55, 0.1, 0.15]))
     chroma = rng.normal(size=(size, 2)) * spread_of(doubts)
     chroma[:, 0] += rng.normal(size=size) * WEATHER * ~named
@@ -151,7 +184,10 @@ def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, na
     for index, camera in enumerate(cameras[number] for number in which):
         row = int(rng.integers(len(camera)))
         chroma[index] += camera.chroma[rng.integers(len(camera)) if not named[index] and rng.random() < RELIT else row]
-        _scene(camera, from_chroma(chroma[index]), 0.04 if named[index] else 0.1, pixels[index], rng, row)
+        if not named[index] and rng.random() < DEEP_BLUE:
+            chroma[index] = rng.uniform(-0.72, -0.35), rng.normal(0.08, 0.06)
+        scenes, row = (photos, int(rng.integers(len(photos)))) if photos and is_photo[index] else (camera, row)
+        _scene(scenes, from_chroma(chroma[index]), 0.04 if named[index] else 0.1, pixels[index], rng, row)
         if rng.random() < WINDOW * (1 if chroma[index, 0] > 0.2 else 0.25):  # Warm light is mostly indoors.
             _add_window(camera, pixels[index], rng)
         if rng.random() < LAMP:
@@ -161,4 +197,4 @@ def batch(cameras: Sequence[Samples], size: int, rng: np.random.Generator, *, na
         if rng.random() < REPAINTED:
             _repaint(from_chroma(chroma[index]), pixels[index], rng)
         _degrade(pixels[index], rng)
-    return Batch(pixels, chroma, doubts, which, named)
+    return Batch(pixels, chroma, doubts, np.where(is_photo, len(cameras), which), named)

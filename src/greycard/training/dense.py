@@ -1,4 +1,4 @@
-"""Training `dense` and `dense-rendered`: each expert alone, for each member of an ensemble."""
+"""Training `dense` and `dense-rendered`: the experts, for each member of an ensemble."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -6,27 +6,43 @@ from dataclasses import asdict, replace
 import numpy as np
 import torch
 
+from greycard.estimators import registry
 from greycard.estimators.dense import SENSOR
 from greycard.estimators.dense_rendered import RENDERED
 from greycard.estimators.experts import Shape
+from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import Model, numbered
-from greycard.models.backbone.network import Backbone
 from greycard.models.experts import ExpertNetworks
 from greycard.models.saving import load_weights, weights_of
 from greycard.training import settings as chosen
-from greycard.training.objectives import ForPhotos, ForSensors
-from greycard.training.optimiser import Schedule, adamw_for_pretrained, best_device, muon_and_adam, optimise
+from greycard.training.objectives import ForPhotos, ForSensors, Pupils
+from greycard.training.optimiser import (
+    Optimisers,
+    Schedule,
+    adamw_for_pretrained,
+    best_device,
+    for_guided_experts,
+    muon_and_adam,
+    optimise,
+)
 from greycard.training.photos.album import Album
 from greycard.training.samples import Samples
 from greycard.types import Array, Progress, quiet
 
-STEPS, OWN_STEPS = 4000, 8000
+STEPS, OWN_STEPS = 6000, 8000
 """Longer training helps on the training cameras, and not on others."""
 HISTOGRAM_RATE = 1.5
 BACKBONE_STEPS = 0.5
-"""Of the histogram network's. The backbone starts out knowing much, and soon learns scenes by heart."""
+"""Of the histogram network's, for one that is not frozen. It soon learns scenes by heart."""
+MOBILENET = "backbone.mobilenet."
 _SHARED_ROWS = 2
 """The rows of the `known_` weights that are not for a named camera."""
+
+
+def pretrained_weights() -> dict[str, Array]:
+    """MobileNet's. The shipped `dense` holds them unchanged, so nothing need be downloaded."""
+    shipped = load_model(registry.shipped_path(SENSOR)).members[0]
+    return {name.removeprefix(MOBILENET): values for name, values in shipped.items() if name.startswith(MOBILENET)}
 
 
 def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) -> ExpertNetworks:
@@ -34,7 +50,7 @@ def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) ->
     networks = ExpertNetworks(shape, named)
     if old is None:
         if networks.backbone:
-            networks.backbone.mobilenet.load_pretrained()
+            load_weights(networks.backbone.mobilenet, pretrained_weights())
         return networks
     weights = weights_of(networks)
     for name, values in weights.items():
@@ -55,6 +71,16 @@ def _stored(networks: ExpertNetworks) -> dict[str, Array]:
     }
 
 
+def _runs(networks: ExpertNetworks, schedule: Schedule) -> list[tuple[Pupils, Schedule, Optimisers]]:
+    """Experts that share nothing learn each at its own pace."""
+    quick = replace(schedule, rate=HISTOGRAM_RATE * schedule.rate)
+    if networks.guide:
+        return [(Pupils(networks.histograms, networks.backbone, networks.guide), quick, for_guided_experts)]
+    short = replace(schedule, steps=max(round(BACKBONE_STEPS * schedule.steps), 1))
+    of_backbone = [(Pupils(backbone=networks.backbone), short, adamw_for_pretrained)] if networks.backbone else []
+    return [(Pupils(networks.histograms), quick, muon_and_adam), *of_backbone]
+
+
 def train(
     method: str,
     cameras: Sequence[Samples],
@@ -66,7 +92,7 @@ def train(
     init: Model | None = None,
     progress: Progress = quiet,
 ) -> Model:
-    """Member i has the seed `schedule.seed` + i. Each of its experts has a checkpoint."""
+    """Member i has the seed `schedule.seed` + i. Each of its runs has a checkpoint."""
     spaces = [camera.space for camera in cameras]
     # Two data sets that claim one camera could not be told apart later.
     named = [] if portable or method == RENDERED or len(set(spaces)) < len(spaces) else cameras
@@ -74,29 +100,26 @@ def train(
     shape = chosen.SHAPES[method]
     if init is not None:
         shape = replace(init.setting("shape", Shape), bluest=shape.bluest, near_locus=shape.near_locus)
-    backbone_steps = max(round(BACKBONE_STEPS * schedule.steps), 1) * shape.has_backbone
     trained, checkpoints, steps_before = [], [], 0
 
     def overall(task: str, done: int, total: int) -> None:
-        progress(task, steps_before + done, count * (schedule.steps + backbone_steps))
+        progress(task, steps_before + done, count * sum(run.steps for _, run, _ in runs))
 
     for member in range(count):
         seed, old = schedule.seed + member, init.members[member % len(init.members)] if init else None
         networks = _start(shape, len(named), seed, old)
-        for index, expert in enumerate(networks.experts):
+        runs = _runs(networks, replace(schedule, seed=seed))
+        for index, (pupils, run, optimisers) in enumerate(runs):
             checkpoints.append(schedule.checkpoint and schedule.checkpoint.with_suffix(f".{member}-{index}.checkpoint"))
-            its_own = replace(schedule, seed=seed, checkpoint=checkpoints[-1])
-            if isinstance(expert, Backbone):
-                its_own, optimisers = replace(its_own, steps=backbone_steps), adamw_for_pretrained
-            else:
-                its_own, optimisers = replace(its_own, rate=HISTOGRAM_RATE * schedule.rate), muon_and_adam
             objective = (
-                ForSensors(expert, shape.grid, cameras, len(named))
+                ForSensors(pupils, shape.grid, cameras, len(named), album)
                 if method == SENSOR
-                else ForPhotos(expert, shape.grid, cameras, album)
+                else ForPhotos(pupils, shape.grid, cameras, album)
             )
-            optimise(objective.to(best_device()), objective, its_own, overall, optimisers)
-            steps_before += its_own.steps
+            optimise(
+                objective.to(best_device()), objective, replace(run, checkpoint=checkpoints[-1]), overall, optimisers
+            )
+            steps_before += run.steps
         trained.append(_stored(networks))
     graph = networks.graph()
     for checkpoint in filter(None, checkpoints):

@@ -18,9 +18,10 @@ from greycard.types import Progress, quiet
 
 Loss = Callable[[np.random.Generator, float], Tensor]
 """One batch's loss, from that step's random numbers and the share of training done."""
+Optimisers = Callable[[nn.Module], list[torch.optim.Optimizer]]
 CHECKPOINT_EVERY = 250
 _MUON_RATE, _ADAM_RATE, _DECAY = 5e-3, 4e-3, 0.1
-_PRETRAINED_RATE, _HEAD_RATE = 2.5e-4, 1.5e-3
+_PRETRAINED_RATE, _HEAD_RATE, _FROZEN_HEAD_RATE = 2.5e-4, 1.5e-3, 8e-4
 _NARROWEST_MATRIX = 8
 """Muon gains nothing on a matrix with fewer rows or columns than this."""
 _WARM_UP_STEPS, _COOLING_SHARE = 50, 0.7
@@ -69,10 +70,15 @@ def _keep_freed_memory() -> None:
 
 
 def muon_and_adam(module: nn.Module) -> list[torch.optim.Optimizer]:
-    """Muon for the layers' matrices, which reaches Adam's error in under half the steps; Adam for the rest."""
+    """Muon for the layers' matrices, which reaches Adam's error in under half the steps; Adam for the rest.
+
+    A backbone is left to another optimiser.
+    """
     matrices: list[Tensor] = []
     rest: list[Tensor] = []
     for name, values in module.named_parameters():
+        if name.startswith("backbone."):
+            continue
         is_layer = name.endswith(("weight", "original")) and values.ndim == 2
         (matrices if is_layer and min(values.shape) >= _NARROWEST_MATRIX else rest).append(values)
     return [
@@ -88,6 +94,17 @@ def adamw_for_pretrained(module: nn.Module) -> list[torch.optim.Optimizer]:
     return [
         torch.optim.AdamW(group, rate, betas=(0.9, 0.98), weight_decay=_DECAY / 2, fused=True)
         for group, rate in ((pretrained, _PRETRAINED_RATE), (fresh, _HEAD_RATE))
+    ]
+
+
+def for_guided_experts(module: nn.Module) -> list[torch.optim.Optimizer]:
+    """With Muon, a frozen backbone's head learns the scenes by heart."""
+    head = [
+        values for name, values in module.named_parameters() if name.startswith("backbone.") and values.requires_grad
+    ]
+    return [
+        *muon_and_adam(module),
+        torch.optim.AdamW(head, _FROZEN_HEAD_RATE, (0.9, 0.98), weight_decay=_DECAY, fused=True),
     ]
 
 
@@ -124,7 +141,7 @@ def optimise(
     loss: Loss,
     schedule: Schedule,
     progress: Progress = quiet,
-    optimisers_for: Callable[[nn.Module], list[torch.optim.Optimizer]] = muon_and_adam,
+    optimisers_for: Optimisers = muon_and_adam,
 ) -> None:
     """Train `module` in place. Each step draws from its own seed, so a resumed run ends where an unbroken one would."""
     _keep_freed_memory()

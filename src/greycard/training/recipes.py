@@ -62,8 +62,11 @@ def train(data: Sequence[Data], options: Options, checkpoint: Path | None = None
     if init is not None and init.method != options.method and (init.method, options.method) != (SENSOR, RENDERED):
         raise ModelError(f"a {init.method} model cannot start the training of {options.method}")
     labelled = [part for part in data if not isinstance(part, GoodPhotos)]
-    if len(labelled) < len(data) and options.method != RENDERED:
-        raise InputError(f"a folder with no labels.csv can train only {RENDERED}; give --init {RENDERED}")
+    if len(labelled) < len(data) and options.method != RENDERED and not (options.method == SENSOR and labelled):
+        raise InputError(
+            f"a folder with no labels.csv can train only {RENDERED}, or {SENSOR} beside labelled data; "
+            f"give --init {RENDERED}"
+        )
     if options.select and (init is not None or options.method not in cocoa.STILLS):
         raise ModelError("--select chooses the inputs of a new cocoa model; give --method cocoa, and no --init")
     if options.method in (*cocoa.STILLS, *cocoa.VIDEO):

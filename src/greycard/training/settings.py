@@ -12,16 +12,18 @@ from greycard.estimators.sampling import Sampling
 from greycard.estimators.unusual_light import UnusualLight
 
 SHAPES = {
-    SENSOR: Shape(-0.75, near_locus=True),
+    SENSOR: Shape(-0.75, near_locus=True, width=48, responses=32, has_backbone=True, is_guided=True),
     RENDERED: Shape(-1.25, near_locus=False, width=48, responses=32, has_backbone=True),
 }
 """The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
 
+SENSOR_FUSION, SENSOR_WIDENING = Fusion(powers=(0.8, 0.1), dissent=0.03), 0.81
+"""As scripts/fit_sensor_fusion.py prints them."""
 CAMERA_EVIDENCE = CameraEvidence(
     heed=1.0,
-    trust=0.578,
-    trust_lost=0.28,
-    spread=0.108,
+    trust=0.68,
+    trust_lost=0.273,
+    spread=0.111,
     spread_lost=1.0,
     blunder=0.015,
     preset_odds=1.0,
@@ -41,12 +43,15 @@ CAST_PRIOR = CastPrior(
 PHOTO_WIDENING = 0.99
 """These three are as scripts/fit_photo_settings.py prints them."""
 
+_WIDENING_ALONE = 0.95
+"""For a histogram network with no second expert, as in a model that is fine-tuned from an older one."""
+
 _SETTINGS: dict[str, dict[str, Any]] = {
     SENSOR: {
         "softness": 0.1,
-        "widening": 0.95,
+        "widening": SENSOR_WIDENING,
         "sampling": asdict(Sampling(views=4)),
-        "fusion": asdict(Fusion()),
+        "fusion": asdict(SENSOR_FUSION),
         "camera_evidence": asdict(CAMERA_EVIDENCE),
         "unusual_light": asdict(UnusualLight(most=1.0)),
     },
@@ -58,8 +63,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "cast_prior": asdict(CAST_PRIOR),
     },
 }
-"""For sensor data, softness and widening were chosen on the IMX135, with a model that had not seen INTEL-TAU."""
+"""For sensor data, softness was chosen on the IMX135, with a model that had not seen INTEL-TAU."""
 
 
 def settings_for(method: str, shape: Shape) -> dict[str, Any]:
-    return _SETTINGS[method] | ({} if shape.has_backbone else {"fusion": asdict(Fusion())})
+    return _SETTINGS[method] | ({} if shape.has_backbone else {"fusion": asdict(Fusion()), "widening": _WIDENING_ALONE})

@@ -2,11 +2,8 @@
 
 from typing import NamedTuple
 
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
-
-from greycard.errors import ModelError, require
 
 PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -96,21 +93,6 @@ class MobileNet(nn.Module):
         self.conv_stem, self.bn1 = _convolution(3, _STEM, 3, 2), nn.BatchNorm2d(_STEM)
         stages = [[FirstBlock()], *(map(InvertedResidual, stage) for stage in _STAGES), [LastBlock()]]
         self.blocks = nn.Sequential(*(nn.Sequential(*stage) for stage in stages))
-
-    def load_pretrained(self) -> None:
-        """From the Hugging Face hub the first time, and from its cache after that."""
-        require("train", "huggingface_hub")
-        from huggingface_hub import hf_hub_download
-
-        try:
-            path = hf_hub_download(PRETRAINED, "model.safetensors")
-        except Exception as error:  # The hub's errors and its HTTP library's share no base.
-            raise ModelError(
-                f"cannot fetch {PRETRAINED}, which training starts from ({type(error).__name__}); "
-                "connect once, or start from a shipped model with --init"
-            ) from None
-        weights = load_file(path)
-        self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """The fine and the coarse feature maps of B x 3 x H x W standardised pictures."""

@@ -3,6 +3,8 @@
 Each component looks at the part of the picture that it chooses, and says how far the light is from that part's colour.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -20,24 +22,37 @@ COMPONENTS = 4
 _CELL_WIDTH, _HEAD_WIDTH = 48, 128
 _EXPOSED_LEVEL = 0.5
 """Where the cubic mean of the picture's brightness is put, as a share of white."""
-_SHOULDER = 4
-"""Highlights approach white as x / (1 + x ** this) ** (1 / this) does."""
 _GAMMA, _TOE = 2.2, 0.002
 _DARKEST = 2e-3
 """Added to an exposed colour before its logarithm, so that black has no chroma."""
 _CHROMA_GAIN = (2.5, 6.0)
 """These bring chroma, along and across the locus, to a spread of about one."""
 _OFFSET_STEP, _USUAL_SPREAD = (0.25, 0.08), (0.15, 0.05)
+_HIDDEN_IF_FROZEN = 0.3
+"""The share of the coarse features that is dropped in training."""
 _FIRST_PULL = 0.5
 """Before training, a component lies this share of the way from white to the colour that it looks at."""
 
 
-class Backbone(nn.Module):
-    """`known` is what is known besides the picture, as the histogram network takes it."""
+class Features(NamedTuple):
+    """The B x 3 x S x S samples at a standard exposure, and the backbone's two feature maps of them."""
 
-    def __init__(self, grid: Grid, cameras: int = 0) -> None:
+    exposed: Tensor
+    fine: Tensor
+    coarse: Tensor
+
+
+class Backbone(nn.Module):
+    """`known` is what is known besides the picture, as the histogram network takes it.
+
+    One that `is_frozen` trains only its head. A few thousand scenes are soon learned by heart otherwise.
+    """
+
+    def __init__(self, grid: Grid, cameras: int = 0, *, is_frozen: bool = False) -> None:
         super().__init__()
+        self.is_frozen = is_frozen
         self.mobilenet = mobilenet.MobileNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.mobilenet.requires_grad_(not is_frozen)
         self.from_fine = nn.Conv2d(mobilenet.FINE_CHANNELS + 3, _CELL_WIDTH, 1)
         self.from_coarse = nn.Conv2d(mobilenet.COARSE_CHANNELS, _CELL_WIDTH, 1)
         self.cell = nn.Conv2d(_CELL_WIDTH, _CELL_WIDTH, 1)
@@ -58,10 +73,15 @@ class Backbone(nn.Module):
         self.least_spread = constant(np.array(STEP) / 2)
         self.candidates = constant(grid.chroma.T)
 
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode).mobilenet.train(mode and not self.is_frozen)
+        return self
+
     def _as_a_photo(self, exposed: Tensor) -> Tensor:
         """B x 3 x SIDE x SIDE standardised sRGB, such as the backbone was pretrained on."""
         linear = (self.to_srgb @ exposed.flatten(2)).relu().view_as(exposed)
-        encoded = (linear * (1 + linear**_SHOULDER).sqrt().rsqrt() + _TOE) ** (1 / _GAMMA)
+        squared = linear * linear  # Highlights approach white as x / (1 + x ** 4) ** (1 / 4) does.
+        encoded = (linear * (1 + squared * squared).sqrt().rsqrt() + _TOE) ** (1 / _GAMMA)
         enlarged = functional.interpolate((encoded - self.mean) / self.deviation, SIDE, mode="bilinear")
         return enlarged.contiguous(memory_format=torch.channels_last)
 
@@ -69,12 +89,17 @@ class Backbone(nn.Module):
         """... x 2, of ... x 3 exposed colours."""
         return (colours + _DARKEST).log() @ self.axes.T
 
-    def _components(self, samples: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
-        """The chroma that each component looks at, B x COMPONENTS x 2, and its seven numbers."""
+    def features(self, samples: Tensor) -> Features:
+        """Of B x 3 x S x S samples in the common space."""
         brightness = samples.mean(1, keepdim=True)
         level = ((brightness * brightness * brightness).mean((2, 3), keepdim=True) + 1e-18) ** (1 / 3)
         exposed = samples * (_EXPOSED_LEVEL / level)
-        fine, coarse = self.mobilenet(self._as_a_photo(exposed))
+        return Features(exposed, *self.mobilenet(self._as_a_photo(exposed)))
+
+    def _components(self, features: Features, known: Tensor) -> tuple[Tensor, Tensor]:
+        """The chroma that each component looks at, B x COMPONENTS x 2, and its seven numbers."""
+        exposed, fine, coarse = features
+        coarse = functional.dropout2d(coarse, _HIDDEN_IF_FROZEN, self.training) if self.is_frozen else coarse
         colours = (
             functional.avg_pool2d(exposed, exposed.shape[-1] * mobilenet.FINE_STRIDE // SIDE).flatten(2).mT
         )  # B x cells x 3
@@ -89,9 +114,9 @@ class Backbone(nn.Module):
         summary = self.parts(parts) + self.scene(self.dropout(coarse.mean((2, 3)))) + known @ self.known_context
         return looked_at, self.mixture(self.hidden(summary.relu()).relu()).unflatten(1, (COMPONENTS, -1))
 
-    def scores(self, samples: Tensor, known: Tensor) -> Tensor:
-        """B x candidates log-probabilities, up to a constant, from B x 3 x S x S samples in the common space."""
-        looked_at, numbers = self._components(samples, known)
+    def scores(self, features: Features, known: Tensor) -> Tensor:
+        """B x candidates log-probabilities, up to a constant."""
+        looked_at, numbers = self._components(features, known)
         log_share, pull, slant, offset, log_spread = torch.split(numbers, [1, 1, 1, 2, 2], 2)
         centre = looked_at * (_FIRST_PULL + pull) + offset * self.offset_step
         spread = self.least_spread + self.usual_spread * functional.softplus(log_spread)

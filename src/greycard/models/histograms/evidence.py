@@ -84,6 +84,10 @@ class Gather(nn.Module):
         self.to_level_and_chroma = constant(np.vstack([np.full(3, 1 / 3), CHROMA_AXES]))
         self.usual, self.scale = constant(_USUAL[:, None]), constant(_SCALE[:, None])
 
+    def of_regions(self, values: Tensor) -> Tensor:
+        """B x K x N, from B x K values for each of the 16 x 16 regions."""
+        return _picked(values, self.regions)
+
     def forward(self, samples: Tensor) -> Evidence:
         """From B x 3 x 64 x 64 samples in the common space, which are 0 where they are unusable."""
         near_mean, near_edge, near_share = surroundings(samples)
@@ -105,7 +109,7 @@ class Gather(nn.Module):
 
         colour, mean, edge = colour_of(rgb), colour_of(mean_rgb), colour_of(edge_rgb + _FLATTEST * mean_rgb)
         regions = torch.cat([colour_of(far_mean), colour_of(far_edge + _FLATTEST * far_mean)], 1)
-        region, region_edge = _picked(regions, self.regions).chunk(2, 1)
+        region, region_edge = self.of_regions(regions).chunk(2, 1)
         contrast = edge - mean
         features = [
             centred(colour),

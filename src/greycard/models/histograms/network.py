@@ -1,5 +1,7 @@
 """The histogram network: weigh the pixels, count them, and score each candidate light."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -31,6 +33,13 @@ def _on_columns(layer: nn.Linear, columns: Tensor) -> Tensor:
     """The layer applied to B x inputs x N. Long rows multiply faster than short ones."""
     product = layer.weight.expand(len(columns), -1, -1) @ columns
     return product if layer.bias is None else product.add_(layer.bias[:, None].to(product.dtype))
+
+
+class Guidance(NamedTuple):
+    """Added to the first layers: B x width x regions for the pixels of each, and B x width for every candidate."""
+
+    regions: Tensor
+    scene: Tensor
 
 
 class HistogramNetwork(nn.Module):
@@ -83,15 +92,20 @@ class HistogramNetwork(nn.Module):
         squared_deviations = self.magenta * self.magenta / (_LOCUS_WIDTH**2 + spread * spread)
         return learned - (squared_deviations - _FREE_DEVIATIONS**2).relu()
 
-    def scores(self, samples: Tensor, known: Tensor, gather: Gather | None = None) -> Tensor:
+    def scores(
+        self, samples: Tensor, known: Tensor, guidance: Guidance | None = None, gather: Gather | None = None
+    ) -> Tensor:
         """B x candidates log-probabilities, up to a constant, from B x 3 x 64 x 64 samples in the common space."""
+        gather = gather or self.gather
         with torch.autocast(samples.device.type, enabled=False):  # Chroma needs more than bfloat16's digits.
-            evidence = (gather or self.gather)(samples)
-        pixels = _on_columns(self.pixel, evidence.features).relu_()
-        histograms = count(self._pixel_weights(pixels, evidence), evidence.chroma)
+            evidence = gather(samples)
+        pixels = _on_columns(self.pixel, evidence.features)
+        if guidance:
+            pixels = pixels + gather.of_regions(guidance.regions.to(pixels.dtype))
+        histograms = count(self._pixel_weights(pixels.relu_(), evidence), evidence.chroma)
         responses = self.correlate(histograms).relu_()
         overall = torch.cat([responses.mean(0), responses.max(0).values], 1)
-        context = self.context(overall) + known @ self.known_context
+        context = self.context(overall) + known @ self.known_context + (guidance.scene if guidance else 0)
         hidden = (self.first(responses) + context).add_(self._at_candidates(self.place)[:, None]).relu_()
         hidden = self.second(hidden).relu()
         scores: Tensor = self.score(hidden)[:, :, 0].T.float() + self._log_prior(known)
