@@ -48,3 +48,14 @@ def test_two_skies_over_two_fields_are_not_one_view():
         for sky in ((0.3, 0.5, 0.8), (0.6, 0.5, 0.5))
     )
     assert ChangeMeter(view(one), are_frames=False).step_to(view(other), WHITE) is None
+
+
+def test_a_pan_over_pure_red_and_black_is_no_change_of_light():
+    rng = np.random.default_rng(0)
+    petals = (np.arange(900) / 23 + rng.random((64, 1))) % 1
+    scene = np.dstack([petals**3, *rng.uniform(1e-4, 3e-3, (2, 64, 900))]) * 0.8 + 1e-3
+    meter = ChangeMeter(view(scene[:, :200]), are_frames=True)
+    for left in range(0, 600, 2):
+        if meter.step_to(now := view(scene[:, left : left + 200]), WHITE) is None:
+            meter.restart(now)
+    assert np.hypot(*meter.change) < 0.05

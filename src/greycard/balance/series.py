@@ -37,6 +37,10 @@ def _radius(finding: Finding) -> float:
     return _USUAL_RADIUS if radius is None else float(radius)
 
 
+def _size_of_change(finding: Finding) -> float:
+    return 0.0 if finding.change is None else float(np.hypot(*finding.change))
+
+
 def _pooled_doubt(findings: Sequence[Finding]) -> Doubt | None:
     """Neighbours share much of their error, so together they are no surer than the mean of them."""
     doubts = [finding.prediction.doubt for finding in findings if finding.prediction.doubt]
@@ -85,21 +89,20 @@ def in_series(findings: Sequence[Finding]) -> list[Finding]:
         for members, shots in of_one_view([findings[index] for index in run]):
             for index, finding in zip(run[members], shots, strict=True):
                 pooled[index] = finding
-            if shots[0].change is None:
-                views.append(run[members])
-            else:
-                scenes += [[index] for index in run[members]]
+            views.append(run[members])
 
     # Shots of one view share their error, so among a scene's they count as one.
     for run in runs([cameras[view[0]] for view in views], [times[view[0]] for view in views], LONGEST_PAUSE):
-        firsts = [pooled[views[index][0]] for index in run]
-        lights = np.array([within_gamut(finding.prediction.light) for finding in firsts])
-        for members, light in scenes_of(lights, np.array(list(map(_radius, firsts)))):
-            scenes.append([index for view in run[members] for index in views[view]])
-            if len(firsts[members]) > 1:
-                doubt = _pooled_doubt(firsts[members])
-                for index in scenes[-1]:
+        anchors = [min((pooled[shot] for shot in views[index]), key=_size_of_change) for index in run]
+        lights = np.array([within_gamut(finding.prediction.light) for finding in anchors])
+        for members, light in scenes_of(lights, np.array(list(map(_radius, anchors)))):
+            shared = [index for view in run[members] for index in views[view]]
+            if len(run) > 1:
+                doubt = _pooled_doubt(anchors[members])
+                for index in shared:
                     pooled[index] = pooled[index].pooled(light=light, doubt=doubt)
+            scenes += [[index] for index in shared if _size_of_change(pooled[index])]
+            scenes.append([index for index in shared if not _size_of_change(pooled[index])])
     numbers = {index: number for number, scene in enumerate(sorted(scenes, key=min), 1) for index in scene}
     return [replace(finding, scene=numbers.get(index), thumbnail=None) for index, finding in enumerate(pooled)]
 

@@ -16,6 +16,8 @@ _ANOTHER_THING = np.array([0.4, 0.12, 0.12], np.float32)[:, None, None]
 _UNCHANGED = np.array([0.08, 0.04, 0.04], np.float32)[:, None, None]
 """In log brightness and chroma. Past the first a block of cells shows something else, and within the second a cell
 is kept from one key to the next."""
+_ROUGH_FIT = 0.65
+"""Fine texture fits no better than this once it has moved. That is enough if its mean colour has not jumped."""
 _JUMP = 1.5
 """Degrees. After a greater change, a frame that only fits loosely may as well be of something else."""
 
@@ -54,7 +56,9 @@ class ChangeMeter:
 
     def _against_key(self, view: Thumbnail, light: Array) -> tuple[Alignment, Array, Array] | None:
         alignment = aligned(self._key, view, self._pan)
-        if alignment is None or not alignment.may_fit:
+        if alignment is None or alignment.mismatch > _ROUGH_FIT:
+            return None
+        if not alignment.may_fit and in_degrees(view.chroma - self.change - self._key.chroma) > _JUMP:
             return None
         key = alignment.moved(self._key.planes)
         offset = common_change(key, view, light, self._offset, is_next=self._are_frames).astype(np.float32)

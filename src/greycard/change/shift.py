@@ -6,6 +6,7 @@ import numpy as np
 
 from greycard.change.panning import spread
 from greycard.change.thumbnail import Thumbnail
+from greycard.core.arrays import ramp
 from greycard.types import Array
 
 _GREYISH = 0.2
@@ -18,6 +19,10 @@ _BESIDE_A_GAP = 0.003
 """The weight of a cell whose slope is not known."""
 _MOTION_FIRST, _STILLNESS = 0.3, 1e-7
 """The weights of two beliefs: that the light is as expected, and that no motion is left."""
+_BIAS_IN_VARIANCE = 0.6
+"""Cells that scatter widely are also biased, by about this times their variance, however many they are."""
+_BELIEVED = (2.0, 4.0)
+"""Between so many standard errors a change comes to be believed. Noise would otherwise add up from key to key."""
 _BENEFIT_OF_DOUBT = 2.5
 """In a clip, the light has not jumped unless this many times more of the view says that it has."""
 
@@ -54,8 +59,12 @@ def _beyond_motion(residues: Array, slopes: Array, weights: Array, motion_first:
     shared = mean_slopes * _PRECISION * (1 - motion_first)
     normal = weighted @ slopes.reshape(2, -1).T - shared @ mean_slopes.T + _STILLNESS * np.eye(2)
     motion = np.linalg.solve(normal, weighted @ residues.ravel() - shared @ mean_residue)
-    beyond: Array = mean_residue - motion @ mean_slopes
-    return beyond
+    beyond = mean_residue - motion @ mean_slopes
+    scatter = residues[1:] - np.tensordot(motion, slopes[:, 1:], 1) - beyond[1:, None]
+    squares = (scatter * scatter).sum(0)
+    standard_error = np.sqrt(squares @ weights**2 + (_BIAS_IN_VARIANCE * squares @ weights) ** 2) + 1e-9
+    beyond[1:] *= ramp(np.hypot(*beyond[1:]) / standard_error, *_BELIEVED)
+    return np.asarray(beyond)
 
 
 def common_change(before: Array, after: Thumbnail, light: Array, expected: Array, *, is_next: bool) -> Array:
