@@ -2,7 +2,7 @@
 
 python benchmarks/crossed.py [corrections] [estimates] [streams] [batches] [files] [commands] [clips]
 
-In one process both sides have one thread. Commands and clips have all the cores. GREYCARD_ONLY picks rows by a word.
+Batches, commands and clips have all the cores, and the rest one thread. GREYCARD_ONLY picks rows by a word.
 """
 
 import io

@@ -1,8 +1,8 @@
 """`estimate_series` against single estimates, on sets in shooting order that the model has not seen.
 
-greycard evaluate DATA/thumbnails --protocol unseen --portable --keep models
 python benchmarks/series.py [tau] [gehler] [cube] [nus] [rooms]
 
+GREYCARD_MODELS is the folder of the unseen protocol's models; the model card has its command.
 The settings were chosen on Gehler and the IMX135. Every other camera is a test.
 """
 

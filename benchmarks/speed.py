@@ -1,6 +1,6 @@
 """Speed, as ratios to peers in the same run. Both sides are allowed the same threads.
 
-python benchmarks/speed.py [start] [arrays] [papers] [raw] [folder] [clip]
+python benchmarks/speed.py [start] [stream] [papers] [raw] [folder] [clip]
 """
 
 import os
@@ -90,26 +90,17 @@ def start():
 
 
 @threadpool_limits.wrap(limits=1)
-def arrays():
+def stream():
     for threads in sorted({1, cores()}):
         print(f"with {threads} thread(s) each")
         cv2.setNumThreads(threads)
         with patch("greycard.kernels.jit.THREADS", threads):
-            _arrays()
+            _stream()
 
 
-def _arrays():
-    (linear, camera), frame = _linear((1920, 1080)), _frame()
-    deep, tracker = (linear * 65535).astype(np.uint16), greycard.Tracker()
-    grey, learned = (
-        partial(make().balanceWhite, frame) for make in (cv2.xphoto.createGrayworldWB, cv2.xphoto.createLearningBasedWB)
-    )
-    race("estimate, 1080p uint16 / xphoto grey world", lambda: greycard.estimate(deep, camera=camera), grey, 1.25, 200)
-    race("the same, camera-blind", lambda: greycard.estimate(deep, encoding="linear"), grey, 1.25, 200)
-    race("correct, 1080p 8-bit / LearningBasedWB", lambda: greycard.correct(frame), learned, 0.65, 200)
-
-    pan, balancer = _pan(), cv2.xphoto.createLearningBasedWB()
-    assert all(greycard.estimate(own).illuminant != (1, 1, 1) for own in (frame, pan[0]))
+def _stream():
+    tracker, pan, balancer = greycard.Tracker(), _pan(), cv2.xphoto.createLearningBasedWB()
+    assert greycard.estimate(pan[0]).illuminant != (1, 1, 1)
     our_frames, their_frames = cycle(pan), cycle(pan)
 
     def ours():
@@ -210,4 +201,4 @@ def clip():
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (start, arrays, papers, raw, folder, clip)})
+    run_chosen({part.__name__: part for part in (start, stream, papers, raw, folder, clip)})

@@ -1,7 +1,8 @@
 """What `dense` does on sets that it has not seen, beyond its mean error.
 
-greycard evaluate DATA/thumbnails --protocol unseen --portable --keep models
 python benchmarks/unseen.py [alternatives] [robustness] [adaptation]
+
+GREYCARD_MODELS is the folder of the unseen protocol's models; the model card has its command.
 """
 
 import os
