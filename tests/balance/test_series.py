@@ -240,3 +240,13 @@ def test_a_real_time_lapse_loses_its_flicker(run, data):
     cards = [SRGB.curve.decode(load(path)[-29:-15, 39:53] / 255).mean((0, 1)) for path in Path("out").glob("*.jpg")]
     assert len(cards) == 24
     assert spread(cards) < 2.5
+
+
+@pytest.mark.parametrize("side", [90, 150])
+def test_a_swapped_backdrop_is_no_change_of_light(photo, side):
+    shots = []
+    for paper in ((200, 200, 200), (225, 170, 180), (150, 180, 220), (220, 210, 180), (130, 200, 130)):
+        shots.append(np.uint8(np.linspace(0.8, 1, 320)[:, None] * np.full((240, 1, 3), paper)))
+        shots[-1][40 : 40 + side, 90 : 90 + side] = photo[30 : 30 + side, 60 : 60 + side]
+    lights = greycard.estimate_series(shots)
+    assert spread([light.illuminant for light in lights]) <= spread(greycard.estimate(shots)) + 0.5

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import tifffile
+import torch
 
 import greycard
 from greycard.kernels.rgb import _from_half, _to_half
@@ -85,3 +86,15 @@ def test_a_tiff_is_compressed_only_if_it_came_so(tmp_path, photo, compression, w
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         assert file.pages[0].compression == written
         assert np.array_equal(file.asarray(), pixels)
+
+
+def test_a_tensor_that_cannot_be_filled_is_refused(photo):
+    with pytest.raises(greycard.InputError, match="cannot be written"):
+        greycard.correct(torch.tensor(photo), LIGHT, out=torch.zeros(3, dtype=torch.uint8).expand(photo.shape))
+
+
+def test_an_infinite_pixel_does_not_spread_in_shrinking(tmp_path):
+    pixels = np.full((40, 40, 3), 0.25, np.float32)
+    pixels[20, 20] = np.inf
+    tifffile.imwrite(tmp_path / "in.tif", pixels, photometric="rgb")
+    assert greycard.correct(tmp_path / "in.tif", (1, 1, 1), encoding="linear-srgb", size=10).max() < 0.5

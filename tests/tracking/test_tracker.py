@@ -280,3 +280,12 @@ def test_a_dissolve_ends_in_the_new_scenes_light(camera):
     for lights in live_and_whole(views, method="grey-world"):
         assert angle(lights[0], light_of(6500)) < 2
         assert angle(lights[-1], light_of(2800)) < 2
+
+
+@pytest.mark.parametrize("levels", [np.arange(30) / 29, np.linspace(1, 0, 30), abs(np.linspace(-1, 1, 41))])
+def test_a_fade_leaves_the_light_as_it_is(photo, levels):
+    frames = [np.uint8(level * photo + 0.5) for level in (*[levels[0]] * 15, *levels, *[levels[-1]] * 15)]
+    for lights in live_and_whole(frames):
+        lit = lights[[frame.max() == photo.max() for frame in frames]]
+        assert max(angle(light, greycard.estimate(photo)) for light in lit) < 2
+    assert follow(Frames(frames), Estimated()).shots.max() == 0

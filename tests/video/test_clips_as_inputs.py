@@ -83,6 +83,8 @@ def test_a_typed_row_is_the_light_of_its_shots_middle(run, clip, table):
 def test_a_shot_without_a_row_is_named(run, clip):
     Path("lights.csv").write_text("file,shot,temperature\nin.mp4,0,4000")
     assert "no row is about its shot 1" in run("video", clip, "-o", "out.mp4", "--from", "lights.csv", status=1).stderr
+    Path("lights.csv").write_text("file,shot,temperature\nin.mp4,,4000\nin.mp4,2,8000")
+    assert "shots are 0 to 1" in run("video", clip, "-o", "out.mp4", "--from", "lights.csv", status=1).stderr
     assert not Path("out.mp4").exists()
 
 

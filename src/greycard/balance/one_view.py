@@ -52,7 +52,7 @@ def _changes_from(first: int, shots: Sequence[Finding]) -> Iterator[Array]:
         if (view := shots[index].thumbnail) is None or meter.step_to(view, last.chroma) is None:
             return
         opinion = Opinion.of(shots[index], meter.change)
-        # A backdrop that is swapped for another looks like a change of light, but not to the estimator.
+        # The estimator is vague, but must not rule the change out.
         if in_degrees(opinion.chroma - last.chroma) > np.hypot(opinion.radius, last.radius):
             return
         last = opinion

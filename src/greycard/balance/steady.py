@@ -44,7 +44,7 @@ class Opinion(NamedTuple):
 
     def weight(self, view: Thumbnail) -> float:
         """A sure opinion counts more, and so does a view of many colours: one wall or one box misleads any method."""
-        return view.variety**2 / (self.radius**2 + 1)
+        return view.clarity * view.variety**2 / (self.radius**2 + 1)
 
     def anchor(self, changes: Array) -> Array:
         """Of N x 2 changes, the one at which the light is nearest to white.

@@ -23,6 +23,8 @@ _BIAS_IN_VARIANCE = 0.6
 """Cells that scatter widely are also biased, by about this times their variance, however many they are."""
 _BELIEVED = (2.0, 4.0)
 """Between so many standard errors a change comes to be believed. Noise would otherwise add up from key to key."""
+_SAME_SLOPE, _FLAT_SLOPE, _FEWEST_DETAILS = 0.5, 0.02, 12
+"""Two slopes of log brightness are the same if they differ by under the first share of one, less the second."""
 _BENEFIT_OF_DOUBT = 2.5
 """In a clip, the light has not jumped unless this many times more of the view says that it has."""
 
@@ -93,3 +95,11 @@ def common_change(before: Array, after: Thumbnail, light: Array, expected: Array
     return expected + _beyond_motion(
         changes - expected[:, None], slopes, pull / (1 + off_level**2), _MOTION_FIRST * is_next
     )
+
+
+def change_of_detail(before: Array, after: Array) -> Array | None:
+    """The change in chroma of the cells that have the same relief in both, and so surely show the same things."""
+    then, now = (np.stack(np.gradient(planes[0])) for planes in (before, after))
+    is_same = np.hypot(*(now - then)) < _SAME_SLOPE * np.hypot(*now) - _FLAT_SLOPE
+    changes = (after - before)[1:, is_same & ~np.isnan(before[0] + after[0])]
+    return np.median(changes, 1) if changes.shape[1] >= _FEWEST_DETAILS else None

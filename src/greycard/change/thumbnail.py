@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import exp
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from greycard.types import Array
 
 SIDE = 32
 QUICK, SMOOTH = Sampling(spread=2, side=SIDE), Sampling(spread=6, side=SIDE)
+_WELL_LIT = 0.06
+"""A mean linear level."""
 _DEEP_SHADOW = -1.2
 """In log brightness, from the mean."""
 _ONE_COLOUR = np.array([0.4, 0.1, 0.1], np.float32)[:, None]
@@ -34,13 +37,19 @@ class Thumbnail:
     count: int
     level: float
     chroma: Array
+    is_rendered: bool = False
 
     @classmethod
-    def of_planes(cls, planes: Array) -> "Thumbnail":
+    def of_planes(cls, planes: Array, *, is_rendered: bool = False) -> "Thumbnail":
         is_usable = np.isfinite(planes[0])
         count = int(np.count_nonzero(is_usable))
         means = np.where(is_usable, planes, 0).sum((1, 2)) / count
-        return cls(np.where(is_usable, planes, np.float32(np.nan)), count, float(means[0]), means[1:])
+        return cls(np.where(is_usable, planes, np.float32(np.nan)), count, float(means[0]), means[1:], is_rendered)
+
+    @property
+    def clarity(self) -> float:
+        """From 0 to 1. A rendered picture that is dark, as in a fade, has lost much of its colour."""
+        return min(exp(self.level) / _WELL_LIT, 1) ** 2 if self.is_rendered else 1.0
 
     def less(self, offset: Array) -> "Thumbnail":
         """Under another light and exposure: with this much taken from its log brightness and chroma."""
@@ -78,4 +87,5 @@ def thumbnail_of(image: Image, sampling: Sampling = QUICK) -> Thumbnail | None:
     cells, has_evidence = cell_means(image, sampling)
     if not has_evidence:
         return None
-    return Thumbnail.of_planes((_TO_LEVEL_AND_CHROMA @ np.log(cells.reshape(3, -1))).reshape(3, SIDE, SIDE))
+    planes = _TO_LEVEL_AND_CHROMA @ np.log(cells.reshape(3, -1))
+    return Thumbnail.of_planes(planes.reshape(3, SIDE, SIDE), is_rendered=image.encoding is not None)

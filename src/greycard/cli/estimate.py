@@ -74,6 +74,8 @@ def estimate(
     light_source = options.light_source(given, "patch", "chart", "background", "match", options=read_options)
     failures: list[str] = []
     pictures, clips = stills.pictures_and_clips(paths)
+    if clips and given["together"]:
+        raise click.UsageError("--together is for pictures; each shot of a clip has its own light")
     inputs = stills.find(pictures, failures)
     if plot is not None:
         require("report", "matplotlib")

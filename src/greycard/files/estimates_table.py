@@ -123,6 +123,10 @@ class SavedEstimates:
     def _error(self, cause: str) -> InputError:
         return InputError(f"in {self.path}, {cause}")
 
+    def shots_named(self, file: Path) -> list[float]:
+        """In the rows that have this clip's path."""
+        return [shot for row in self._by_path.get(file.resolve(), []) if (shot := self._shots[row.line]) is not None]
+
     def find(self, file: Path, picture: str, shot: int | None = None) -> Saved:
         rows = self._rows_about(file, picture)
         for wanted in (shot, None):

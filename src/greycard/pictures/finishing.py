@@ -69,7 +69,11 @@ def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
 
     def weighted(rows: Array) -> Array:
         colour, alpha = _colour_and_alpha(rows)
-        linear = coding.decode(np.nan_to_num(colour.astype(np.float32))) if table is None else table.take(colour)
+        linear = (
+            coding.decode(np.nan_to_num(colour.astype(np.float32), posinf=1, neginf=0))
+            if table is None
+            else table.take(colour)
+        )
         return np.dstack([linear * alpha, alpha]) if alpha.size else linear
 
     (colour, alpha), (small, small_alpha) = map(_colour_and_alpha, (pixels, shrunk_smoothly(pixels, shape, weighted)))

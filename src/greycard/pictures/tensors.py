@@ -55,5 +55,8 @@ def memory_of(out: Any, source: Any) -> Array | None:
 
 def filled(out: Any, result: Array) -> Any:
     if (target := memory_of(out, result)) is None or target.ctypes.data != result.ctypes.data:
-        out[...] = like(out, result).reshape(out.shape)
+        try:
+            out[...] = like(out, result).reshape(out.shape)
+        except RuntimeError as error:  # PyTorch's, for an expanded tensor or one that was made for inference.
+            raise InputError(f"out cannot be written to: {error}") from None
     return out

@@ -36,17 +36,16 @@ class _HeldBalance:
         self.chroma = self._wanted = np.zeros(2)
 
     def take(self, seen: Observation) -> None:
-        # A photo's change may be the camera's own drift, but a sensor sees only the lamp.
-        starts_again = not self._pool.weight or (seen.is_relit and seen.finding.encoding is None)
+        starts_again = not self._pool.weight or seen.starts_again
         self._pool.fade(_KEPT_FROM_ANOTHER_LAMP if starts_again else 1)
         self._pool.add(seen.opinion, seen.weight, seen.travel)
         opinion = self._pool.opinion
-        self._anchor = opinion.anchor(np.array([self._anchor, seen.change]))
+        self._anchor = opinion.anchor(np.array([seen.change if starts_again else self._anchor, seen.change]))
         self.pooled = opinion.at(self._anchor, seen.finding)
         self.decided = chroma_of(self.pooled.decision.light, seen.finding.encoding)
         self._wanted = self.decided - self._anchor
         self._is_ruled_out |= in_degrees(self._wanted - self.chroma) > RULED_OUT * opinion.radius
-        if starts_again or (seen.is_settling and seen.finding.encoding is None):
+        if starts_again or seen.is_settling:
             self.chroma, self._is_ruled_out = self._wanted, False
 
     def wait(self, seconds: float) -> None:

@@ -38,6 +38,10 @@ _ALL_NEW = 1.0
 """The travel that it counts as when a view has turned into another without a pan, as on a walk."""
 _LONGEST_DISSOLVE, _SUSPECT_CHANGE, _DISSOLVED = 2.0, 1.0, 0.35
 """It is a cut when, within so many seconds, the light moves by so many degrees and the view is so far from a fit."""
+_CLEARER, _FADED_OUT = 2.0, 0.003
+"""Beside the shot's clearest view so far: a frame that is worth judging afresh, and one that is as good as black."""
+_BRIGHTER = 0.2
+"""In log exposure."""
 _UNRELATED = 4.0
 """Degrees. In a whip pan no frame matches the last, so after the first it takes this jump in mean colour to cut."""
 _IN_A_WHIP_PAN = Step(new=0.25, travel=0.25)
@@ -47,7 +51,8 @@ class Observation(NamedTuple):
     """A frame's `change` of light since its shot began, and the latest finding.
 
     The `opinion` is that finding's. It has a `weight` only in the frame in which it was asked for, and then `travel`
-    is the new ground since the one before. Opinions before a frame that `is_relit` were of another lamp.
+    is the new ground since the one before. Opinions before one that `starts_again` were of another lamp, or of
+    a picture too dark to judge. While it `is_settling`, the balance need not hold.
     """
 
     change: Array
@@ -56,7 +61,7 @@ class Observation(NamedTuple):
     opinion: Opinion = Opinion()
     weight: float = 0.0
     travel: float = 0.0
-    is_relit: bool = False
+    starts_again: bool = False
     is_settling: bool = False
 
 
@@ -74,6 +79,7 @@ class _Shot:
     def __init__(self, first: Thumbnail) -> None:
         self.meter, self.change, self.lamp = ChangeMeter(first, are_frames=True), np.zeros(2), np.zeros(2)
         self.opinion, self.variety, self.asked_about = Opinion(), 0.0, first
+        self.clarity, self._exposure_when_asked = first.clarity, 0.0
         self.age = self.new = self.travel = 0.0
         self.rest, self._landmark = np.inf, _Landmark(first, self.change)
 
@@ -99,8 +105,14 @@ class _Shot:
     def is_relit(self) -> bool:
         return in_degrees(self.change - self.lamp) > NEW_LAMP
 
+    def is_lit_up(self, view: Thumbnail) -> bool:
+        """As by a fade, and not by a pan to something brighter."""
+        return view.clarity > _CLEARER * self.clarity and self.meter.exposure > self._exposure_when_asked + _BRIGHTER
+
     def news_in(self, view: Thumbnail) -> float:
         """How much an opinion of this view would add, as a share of an unrelated view's."""
+        if self.is_lit_up(view):
+            return _UNCOVERED
         if self.is_relit or self.age < SETTLING:
             is_due = self.is_relit or self.rest > self.age / 3
             return _FIRST_LOOK if is_due and view.variety > _POORER * self.variety else 0.0
@@ -115,15 +127,19 @@ class _Shot:
 
     def answered(self, view: Thumbnail, finding: Finding, news: float, *, is_cut: bool) -> Observation:
         """The first answer always counts."""
-        self.opinion, is_relit = Opinion.of(finding, self.change), self.is_relit
+        # A photo's change may be the camera's own drift, but a sensor sees only the lamp.
+        starts_again = self.is_lit_up(view) or (self.is_relit and not view.is_rendered)
+        self.opinion = Opinion.of(finding, self.change)
         if not news and self.variety:
             return Observation(self.change, finding, opinion=self.opinion)
-        if is_relit:
+        if self.is_relit:
             self.lamp, self.age = self.change, 0.0
         weight, travel = (news or 1) * self.opinion.weight(view), self.travel
         self.variety, self.asked_about = max(self.variety, view.variety), view
-        self.new = self.travel = self.rest = 0.0
-        return Observation(self.change, finding, is_cut, self.opinion, weight, travel, is_relit, self.age < SETTLING)
+        self.clarity, self.new, self.travel, self.rest = max(self.clarity, view.clarity), 0.0, 0.0, 0.0
+        self._exposure_when_asked = self.meter.exposure
+        is_settling = self.age < SETTLING and not view.is_rendered
+        return Observation(self.change, finding, is_cut, self.opinion, weight, travel, starts_again, is_settling)
 
 
 class Observer:
@@ -178,7 +194,7 @@ class Observer:
 
         view, elapsed = thumbnail_of(picture.image), self._since_thumbnail
         self._means, self._since_thumbnail = means, 0.0
-        if view is None:
+        if view is None or (shot and view.clarity < _FADED_OUT * shot.clarity):
             self._finding = replace(self._ask(picture).pooled(light=as_it_came(picture.image)), status="no-evidence")
             return Observation(shot.change if shot else np.zeros(2), self._finding)
         shot = self._shot_of(view, elapsed)

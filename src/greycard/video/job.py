@@ -86,6 +86,9 @@ class VideoJob:
     def _rows(self, saved: SavedEstimates, track: Track) -> Iterator[Fixed]:
         """A shot's row gives the light of its middle frame."""
         clip, (_, picture) = self.footage.paths[0], next(self.footage.frames())
+        if strays := set(saved.shots_named(clip)) - set(range(len(track.findings))):
+            last = len(track.findings) - 1
+            raise InputError(f"{saved.path} has a row for shot {min(strays):g} of {clip}, whose shots are 0 to {last}")
         for shot, name in enumerate(names_of_shots(clip, len(track.findings))):
             yield Fixed(SavedRow(saved.find(clip, name, shot), self.light_source).find(picture), track.middle_of(shot))
 
