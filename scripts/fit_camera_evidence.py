@@ -21,16 +21,17 @@ from greycard.estimators import registry
 from greycard.estimators.camera_evidence import CameraEvidence
 from greycard.estimators.exposure import dimness_of
 
-START = CameraEvidence(heed=1.0, trust=0.6, blunder=0.015, preset_odds=1.0, lamp_odds=1.0)
+START = CameraEvidence(heed=1.0, trust=0.55, blunder=0.015, preset_odds=1.0, lamp_odds=1.0)
 BOUNDS = {
-    "trust": (0.4, 1),
+    "trust": (0.4, 0.58),
     "trust_lost": (0, 0.3),
     "spread": (0.04, 0.4),
     "spread_lost": (0, 1),
     "lamp_odds": (0, 1.5),
     "sun_odds": (0, 2),
 }
-"""The picture always keeps a say, however good one maker's balance is, and a studio's lamps can be as bright as day."""
+"""The picture always keeps a say, however good one maker's balance is, and a studio's lamps can be as bright as day.
+More trust in the picture hardly makes the labels likelier, and the error in mired grows."""
 FORMS = [(), ("spread_lost",), ("sun_odds",), ("spread_lost", "sun_odds")]
 """The weights that each form of the model leaves at zero."""
 FARTHEST_ACROSS = 0.12

@@ -21,9 +21,9 @@ SENSOR_FUSION, SENSOR_WIDENING = Fusion(powers=(0.8, 0.1), dissent=0.03), 0.81
 """As scripts/fit_sensor_fusion.py prints them."""
 CAMERA_EVIDENCE = CameraEvidence(
     heed=1.0,
-    trust=0.68,
-    trust_lost=0.273,
-    spread=0.111,
+    trust=0.58,
+    trust_lost=0.202,
+    spread=0.11,
     spread_lost=1.0,
     blunder=0.015,
     preset_odds=1.0,
