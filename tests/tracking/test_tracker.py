@@ -289,3 +289,9 @@ def test_a_fade_leaves_the_light_as_it_is(photo, levels):
         lit = lights[[frame.max() == photo.max() for frame in frames]]
         assert max(angle(light, greycard.estimate(photo)) for light in lit) < 2
     assert follow(Frames(frames), Estimated()).shots.max() == 0
+
+
+def test_a_cut_to_a_night_scene_is_a_cut(photo):
+    night = photo[::-1] // 16
+    night[:30, :30] = (200, 150, 90)
+    assert follow(Frames([photo] * 5 + [night] * 5), Estimated()).shots.tolist() == [0] * 5 + [1] * 5

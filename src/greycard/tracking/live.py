@@ -12,7 +12,8 @@ from greycard.core.image import Image
 from greycard.core.light import Estimate, describe
 from greycard.estimators.common_space import chroma_of
 from greycard.pictures.picture import Picture
-from greycard.tracking.observer import Observation, Observer
+from greycard.tracking.observer import Observer
+from greycard.tracking.open_shot import Observation
 from greycard.tracking.pool import RULED_OUT, Pool
 from greycard.types import Array
 

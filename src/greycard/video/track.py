@@ -14,7 +14,8 @@ from greycard.balance.steady import Opinion
 from greycard.batch.examining import Shot
 from greycard.core.light import as_light
 from greycard.estimators.common_space import chroma_of, light_at
-from greycard.tracking.observer import Observation, Observer
+from greycard.tracking.observer import Observer
+from greycard.tracking.open_shot import Observation
 from greycard.tracking.whole_shot import steady_opinions
 from greycard.types import Array, Progress, quiet
 from greycard.video.footage import Footage
