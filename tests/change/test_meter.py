@@ -21,7 +21,7 @@ def test_a_planted_change_of_light_is_measured_through_a_pan(down, across, are_f
     after = SCENE[16 + down : 80 + down, 16 + across : 80 + across] * GAINS
     assert meter.step_to(view(after[::-1]), WHITE) is None
     assert meter.step_to(view(after), WHITE) is not None
-    assert meter.change == pytest.approx(to_chroma(GAINS), abs=1e-3)
+    assert meter.change == pytest.approx(to_chroma(GAINS), abs=1e-4)
 
 
 def test_a_tilt_over_a_clear_sky_is_no_change_of_light():
