@@ -11,6 +11,7 @@ from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
 from greycard.balance.one_view import of_one_view
 from greycard.balance.scenes import scenes_of
+from greycard.change.meter import in_degrees
 from greycard.change.thumbnail import SMOOTH, thumbnail_of
 from greycard.colour.angles import recovery_error, unit
 from greycard.core.light import within_gamut
@@ -38,7 +39,7 @@ def _radius(finding: Finding) -> float:
 
 
 def _size_of_change(finding: Finding) -> float:
-    return 0.0 if finding.change is None else float(np.hypot(*finding.change))
+    return 0.0 if finding.change is None else in_degrees(finding.change)
 
 
 def _pooled_doubt(findings: Sequence[Finding]) -> Doubt | None:

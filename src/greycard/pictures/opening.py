@@ -15,7 +15,7 @@ from greycard.core.image import Image
 from greycard.core.mosaic import PREVIEW
 from greycard.errors import EncodingError, InputError
 from greycard.files.capture_tags import capture_of
-from greycard.files.formats import CLIP_SUFFIXES, is_raw, photo_format, read_file
+from greycard.files.formats import is_clip, is_raw, photo_format, read_file
 from greycard.files.raw.reader import Raw
 from greycard.files.raw.recognising import holds_raw
 from greycard.pictures import mosaic
@@ -84,7 +84,7 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        hint = "; for a clip, use greycard video" if path.suffix.lower() in CLIP_SUFFIXES else ""
+        hint = "; for a clip, use greycard video" if is_clip(path) else ""
         raise type(error)(f"{path}: {error}{hint}") from None
 
 

@@ -78,8 +78,8 @@ def _lights(finding: Finding, balances: Array, changes: Array) -> Array:
     return np.array([as_light(light) for light in lights])
 
 
-class _Shot:
-    """It keeps a dozen numbers for each frame, about 10 MB for an hour, and the finding that weighed most."""
+class _RecordedShot:
+    """It keeps nine numbers for each frame, about 8 MB for an hour, and the finding that weighed most."""
 
     def __init__(self, finding: Finding) -> None:
         self._numbers, self._weight, self.finding = array("d"), 0.0, finding
@@ -135,13 +135,13 @@ def follow(
     lock: bool = False,
     progress: Progress = quiet,
 ) -> Track:
-    observer, times, shots, has_begun = None, array("d"), list[_Shot](), False
+    observer, times, shots, has_begun = None, array("d"), list[_RecordedShot](), False
     notices, kinds_said = list[str](), set[str]()
     for time, picture in footage.frames():
         observer = observer or Observer(light_source, picture.image)
         seen = observer.observe(picture, max(time - times[-1] if times else 0, _SHORTEST_FRAME))
         if not shots or (seen.is_cut and has_begun):  # The black before the first picture is part of its shot.
-            shots.append(_Shot(seen.finding))
+            shots.append(_RecordedShot(seen.finding))
         has_begun |= seen.is_cut
         shots[-1].add(seen)
         notices += wording.first_of_their_kinds(seen.finding.picture_notices, kinds_said)
