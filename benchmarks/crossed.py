@@ -5,6 +5,7 @@ python benchmarks/crossed.py [corrections] [estimates] [streams] [batches] [file
 Batches, commands and clips have all the cores, and the rest one thread. GREYCARD_ONLY picks rows by a word.
 """
 
+import compileall
 import io
 import os
 import subprocess
@@ -122,9 +123,15 @@ def estimates():
             yield f"estimate, {form}, {name} / LearningBasedWB", estimate, learned, 0.75
 
 
+def _each(function, frames):
+    """No result is kept, as in a stream. Fresh memory for each would cost more than the work."""
+    for frame in frames:
+        function(frame)
+
+
 def _streaming(frames, options):
     tracker, frames = greycard.Tracker(**options), cycle(frames)
-    return lambda: [greycard.correct(frame, tracker.update(frame), **options) for frame in islice(frames, PAN)]
+    return lambda: _each(lambda frame: greycard.correct(frame, tracker.update(frame), **options), islice(frames, PAN))
 
 
 def streams():
@@ -135,7 +142,7 @@ def streams():
         balancer = cv2.xphoto.createLearningBasedWB()
         for form in STREAMED:
             ours = _streaming(list(map(FORMS[form][0], pan)), FORMS[form][1])
-            peer = partial(lambda balancer, pan: [balancer.balanceWhite(frame) for frame in pan], balancer, pan)
+            peer = partial(_each, balancer.balanceWhite, pan)
             yield f"Tracker and correct, {form}, {name} / LearningBasedWB", ours, peer, 0.4
 
 
@@ -193,6 +200,7 @@ def _call(*arguments):
 
 
 def commands():
+    compileall.compile_dir(Path(greycard.__file__).parent, quiet=1)  # As pip does, and has done for the peer.
     for name, count, size, target in (("one JPEG", 1, FILE_SIZES["8 MP"], 3), ("150 small JPEGs", 150, (640, 427), 2)):
         with TemporaryDirectory() as source, TemporaryDirectory() as out:
             for index in range(count):

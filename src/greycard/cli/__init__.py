@@ -1,5 +1,6 @@
 """The `greycard` command: arguments in, tables and progress out. Each command imports its work only when it runs."""
 
+import gc
 import logging
 import os
 import signal
@@ -12,6 +13,9 @@ from greycard import __version__
 from greycard.cli import cameras, clips, correct, estimate, learn, models, research, review
 from greycard.cli.display import say
 from greycard.errors import Error
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's usual 700, a tenth of a short run goes on looking for garbage among what is imported."""
 
 
 class _Commands(click.Group):
@@ -54,4 +58,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Else LibRaw's idle threads spin on a core that has work.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    cli(prog_name="greycard")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        cli(prog_name="greycard")
+    finally:
+        gc.freeze()  # Else Python looks through every library's objects again as it exits.

@@ -1,4 +1,7 @@
-"""Where compiled loops are kept between runs. Numba's own cache ignores a folder that it cannot write to."""
+"""Where compiled loops are kept between runs.
+
+Numba's own cache ignores a folder that it cannot write to, and loads the whole compiler before it looks in any.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -6,6 +9,7 @@ from typing import Any
 
 from numba import config
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 _CHOSEN_FOLDER, *_USUAL_FOLDERS = CompileResultCacheImpl._locator_classes[:3]
 """NUMBA_CACHE_DIR; and the folder beside the source and the user's own, which are for when that is not set."""
@@ -39,11 +43,12 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def _found(self, signature: Any, context: Any) -> Iterator[Any]:
         for reader in _READERS:
             with suppress(RuntimeError, OSError):  # The place is not set, or cannot be read.
-                yield reader(self._function).load_overload(signature, context)
+                yield reader(self._function)._load_overload(signature, context)
         with suppress(RuntimeError, OSError):  # Where it is saved if NUMBA_CACHE_DIR is read-only.
-            yield FunctionCache(self._function).load_overload(signature, context)
+            yield FunctionCache(self._function)._load_overload(signature, context)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # Compiled code needs only this, Numba's allocator.
         return next((compiled for compiled in self._found(signature, context) if compiled is not None), None)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

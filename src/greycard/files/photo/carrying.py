@@ -36,7 +36,7 @@ def _true_of_the_pixels(photo: Photo, kind: str) -> Photo:
     if xmp := metadata.get("xmp-data"):
         metadata["xmp-data"] = pointers.without(xmp, *gone)
     if block := metadata.get("exif-data"):
-        block = jpeg.without_pointers(photo.original, block) if photo.format == "jpg" else block
+        block = jpeg.without_pointers(photo.original, photo.segments, block) if photo.format == "jpg" else block
         metadata["exif-data"] = thumbnail.refreshed(block, photo.pixels)
     if captions := metadata.get("iptc-data"):
         metadata["iptc-data"] = iptc.refreshed(iptc.as_segment(captions), photo.pixels)

@@ -9,6 +9,7 @@ from greycard.colour import spaces
 from greycard.errors import OutputError
 from greycard.files import exif
 from greycard.files.photo import icc, png
+from greycard.files.photo.jpeg_segments import Segment
 from greycard.types import Array
 
 SIGNATURE = "the C2PA signature"
@@ -39,6 +40,8 @@ class Photo:
     tags: exif.Tags = field(default_factory=dict)
     orientation: int = 1
     pixels_per_mm: tuple[float, float] = (72 / MM_PER_INCH, 72 / MM_PER_INCH)
+    segments: list[Segment] = field(default_factory=list)
+    """Those of `original`, if that is a JPEG. Finding them takes a pass over the whole file."""
     extras: tuple[str, ...] = ()
     """Names of what only a file of the same format can keep, such as "the depth map"."""
     lost: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """New pixels inside an old JPEG's metadata, byte for byte: maker notes, gain maps and motion clips survive."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -38,12 +39,12 @@ _EXIF_ORIGIN = 4 + len(exif.PREFIX)
 """The TIFF header lies this far into its segment."""
 
 
-def _metadata(jpeg: bytes) -> bytes:
-    return b"".join(part.body for part in segments(jpeg) if part.is_metadata)
+def _metadata(parts: Iterable[Segment]) -> bytes:
+    return b"".join(part.body for part in parts if part.is_metadata)
 
 
-def comment(jpeg: bytes) -> bytes:
-    return b"\n".join(part.body.rstrip(b"\0") for part in segments(jpeg) if part.marker == COMMENT)
+def comment(parts: list[Segment]) -> bytes:
+    return b"\n".join(part.body.rstrip(b"\0") for part in parts if part.marker == COMMENT)
 
 
 def with_comment(jpeg: bytes, text: bytes) -> bytes:
@@ -68,43 +69,42 @@ def _repointed(part: Segment, new_start: int, moves: list[maker_note.Move]) -> S
     return part._replace(body=exif.PREFIX + maker_note.repointed(part.body.removeprefix(exif.PREFIX), *starts, moves))
 
 
-def without_pointers(jpeg: bytes, block: bytes) -> bytes:
+def without_pointers(jpeg: bytes, parts: list[Segment], block: bytes) -> bytes:
     """The file's EXIF block, for a format that will not hold the pictures appended to the file."""
-    parts = list(segments(jpeg))
     moves = [maker_note.Move(range(one.start, one.end), range(0)) for one in appended.pictures(jpeg, parts)]
     part = next(filter(_is_exif, parts), None)
     return _repointed(part._replace(body=block), 0, moves).body if part else block
 
 
-def _may_be_view(picture: bytes, first: list[Segment], first_names_maps: bool) -> bool:
+def _may_be_view(picture: list[Segment], first: list[Segment], first_names_maps: bool) -> bool:
     """For a picture of no stated type. A map says what it is, or has one channel, or is announced and smaller."""
-    header, described = frame(list(segments(picture))).body, _metadata(picture)
+    header, described = frame(picture).body, _metadata(picture)
     if header[5] != 3 or any(sign.search(described) for sign in (_GAIN_MAP, _DEPTH_MAP, _OTHER_MAP)):
         return False
     return header[1:5] == frame(first).body[1:5] or not first_names_maps
 
 
-def views(jpeg: bytes) -> list[mpf.Picture]:
+def views(jpeg: bytes, parts: list[Segment]) -> list[mpf.Picture]:
     """The further pictures that show the scene, unlike gain and depth maps."""
-    parts, described = list(segments(jpeg)), _metadata(jpeg)
+    described = _metadata(parts)
     names_maps = bool(_GAIN_MAP.search(described) or _DEPTH_MAP.search(described))
     untyped = (0, 0x030000, appended.UNLISTED)
     return [
         picture
         for picture in appended.pictures(jpeg, parts)
         if picture.is_view
-        or (picture.code in untyped and _may_be_view(appended.whole(jpeg, picture), parts, names_maps))
+        or (picture.code in untyped and _may_be_view(list(segments(jpeg, picture.start)), parts, names_maps))
     ]
 
 
-def gain_maps(jpeg: bytes) -> list[mpf.Picture]:
-    further = appended.pictures(jpeg, list(segments(jpeg)))
-    return [picture for picture in further if _GAIN_MAP.search(_metadata(appended.whole(jpeg, picture)))]
+def gain_maps(jpeg: bytes, parts: list[Segment]) -> list[mpf.Picture]:
+    further = appended.pictures(jpeg, parts)
+    return [picture for picture in further if _GAIN_MAP.search(_metadata(segments(jpeg, picture.start)))]
 
 
 def is_colourless(pixels: Array) -> bool:
     """True for a map that is stored in three channels."""
-    return bool(np.ptp(pixels[::4, ::4], axis=2).max() <= _MOST_COLOUR_IN_A_MAP)
+    return bool(np.ptp(pixels[::4, ::4].transpose(2, 0, 1).copy(), axis=0).max() <= _MOST_COLOUR_IN_A_MAP)
 
 
 def _is_signature(part: Segment) -> bool:
@@ -112,16 +112,15 @@ def _is_signature(part: Segment) -> bool:
     return part.marker == APP11 and part.body.startswith(b"JP")
 
 
-def is_signed(jpeg: bytes) -> bool:
-    return any(_is_signature(part) and b"c2pa" in part.body for part in segments(jpeg))
+def is_signed(parts: list[Segment]) -> bool:
+    return any(_is_signature(part) and b"c2pa" in part.body for part in parts)
 
 
-def extras(jpeg: bytes) -> tuple[str, ...]:
+def extras(jpeg: bytes, parts: list[Segment]) -> tuple[str, ...]:
     """Names of what only a JPEG can keep."""
-    parts = list(segments(jpeg))
-    further, shown = appended.pictures(jpeg, parts), views(jpeg)
+    further, shown = appended.pictures(jpeg, parts), views(jpeg, parts)
     trailer = jpeg[parts[-1].start + 2 :]
-    described = _metadata(jpeg) + b"".join(_metadata(appended.whole(jpeg, one)) for one in further)
+    described = _metadata(parts) + b"".join(_metadata(segments(jpeg, one.start)) for one in further)
     found = {
         "the HDR gain map": trailer and _GAIN_MAP.search(described),
         "the depth map": _DEPTH_MAP.search(described) or b"DepthMap_Data" in trailer,
@@ -170,8 +169,7 @@ def with_pixels_of(photo: Photo, fresh: bytes, new_views: dict[int, bytes]) -> E
 
     Whatever else is appended keeps its order. Motion clips are found by counting back from the end of the file.
     """
-    original = photo.original
-    parts = list(segments(original))
+    original, parts = photo.original, photo.segments
     further = appended.pictures(original, parts)
     has_index = any(one.code != appended.UNLISTED for one in further)
     lengths = {one.end - one.start: len(new_views[one.start]) for one in further if one.start in new_views}
@@ -195,11 +193,11 @@ def with_pixels_of(photo: Photo, fresh: bytes, new_views: dict[int, bytes]) -> E
             head += mpf.moved(part, len(head), first_size, places).packed()
         else:
             head += (_repointed(part, len(head), moves) if _is_exif(part) else part).packed()
-    boxes = SIGNATURE if is_signed(original) else "the JPEG extension boxes"
+    boxes = SIGNATURE if is_signed(parts) else "the JPEG extension boxes"
     return Encoded(b"".join([head, coded, trailer]), (boxes,) if any(map(_is_signature, parts)) else ())
 
 
-def halves_chroma_both_ways(jpeg: bytes) -> bool:
+def halves_chroma_both_ways(parts: list[Segment]) -> bool:
     """True for 4:2:0. libvips says that of 4:2:2 as well."""
-    sampling_of_each_channel = frame(list(segments(jpeg))).body[7::3]
+    sampling_of_each_channel = frame(parts).body[7::3]
     return sampling_of_each_channel[:2] == b"\x22\x11"

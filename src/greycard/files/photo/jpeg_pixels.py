@@ -6,7 +6,7 @@ import pyvips
 
 from greycard.core.image import check_size
 from greycard.errors import InputError
-from greycard.files.photo.jpeg_segments import APP0, SCAN, START, Segment, frame, segments
+from greycard.files.photo.jpeg_segments import APP0, SCAN, START, Segment, frame
 from greycard.types import Array
 
 _SEQUENTIAL = (0xC0, 0xC1)
@@ -81,8 +81,7 @@ def _decode_all_scans(stream: bytes) -> Array:
     return _pixels(pyvips.Image.jpegload_buffer(stream, access="sequential", fail_on="error"))
 
 
-def decode(jpeg: bytes) -> Array:
-    parts = list(segments(jpeg))
+def decode(parts: list[Segment]) -> Array:
     header = frame(parts)
     if header.body[0] in (12, 16):
         raise InputError(f"{header.body[0]}-bit JPEG is not supported; convert it to TIFF")

@@ -20,7 +20,7 @@ class Segment(NamedTuple):
     marker: int
     start: int
     body: bytes
-    coded: bytes = b""
+    coded: bytes | memoryview = b""
 
     @property
     def is_metadata(self) -> bool:
@@ -29,7 +29,7 @@ class Segment(NamedTuple):
 
     def packed(self) -> bytes:
         length = b"" if self.marker == _END else (len(self.body) + 2).to_bytes(2)
-        return bytes([0xFF, self.marker]) + length + self.body + self.coded
+        return b"".join([bytes([0xFF, self.marker]), length, self.body, self.coded])
 
 
 def segments(jpeg: bytes, offset: int = 0) -> Iterator[Segment]:
@@ -42,7 +42,7 @@ def segments(jpeg: bytes, offset: int = 0) -> Iterator[Segment]:
             return
         end = start + 2 + int.from_bytes(jpeg[start + 2 : start + 4])
         found = _MARKER.search(jpeg, end)
-        coded = jpeg[end : found.start()] if found and marker == SCAN else b""
+        coded = memoryview(jpeg)[end : found.start()] if found and marker == SCAN else b""
         yield Segment(marker, start, jpeg[start + 4 : end], coded)
     raise InputError("the JPEG file is damaged or truncated (it has no end marker)")
 

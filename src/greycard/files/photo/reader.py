@@ -13,6 +13,7 @@ from greycard.files.formats import photo_format
 from greycard.files.photo import appended, gain_map, iptc, jpeg, jpeg_pixels, png, webp
 from greycard.files.photo.contents import SIGNATURE, Photo
 from greycard.files.photo.heic import heic_gain_maps, heic_views, read_heic
+from greycard.files.photo.jpeg_segments import segments
 from greycard.types import Array
 
 pyvips.cache_set_max(0)
@@ -36,16 +37,18 @@ def _pixels(image: Any) -> Array:
 
 
 def _read_jpeg(data: bytes) -> Photo:
-    pixels = jpeg_pixels.decode(data)
+    parts = list(segments(data))
+    pixels = jpeg_pixels.decode(parts)
     if pixels.shape[2] == 4:
         raise InputError("CMYK pictures are not supported; convert it to RGB")
     image = pyvips.Image.jpegload_buffer(data)
     captions = image.get("iptc-data") if image.get_typeof("iptc-data") else b""
     return replace(
         _photo(data, "jpg", image, pixels, {"iptc-data": captions}),
-        texts={b"Comment": comment} if (comment := jpeg.comment(data)) else {},
-        extras=jpeg.extras(data),
-        lost=(SIGNATURE,) if jpeg.is_signed(data) else (),
+        segments=parts,
+        texts={b"Comment": comment} if (comment := jpeg.comment(parts)) else {},
+        extras=jpeg.extras(data, parts),
+        lost=(SIGNATURE,) if jpeg.is_signed(parts) else (),
     )
 
 
@@ -118,7 +121,7 @@ def further_views(photo: Photo) -> dict[int, Photo]:
     if photo.format == "heic":
         return heic_views(photo)
     views = {}
-    for view in jpeg.views(photo.original) if photo.format == "jpg" else []:
+    for view in jpeg.views(photo.original, photo.segments) if photo.format == "jpg" else []:
         try:
             views[view.start] = read_photo(appended.whole(photo.original, view))
         except InputError:
@@ -130,7 +133,7 @@ def further_views(photo: Photo) -> dict[int, Photo]:
 def coloured_gain_maps(photo: Photo) -> dict[int, gain_map.GainMap]:
     """Those with a gain for each channel, keyed as views are, or by 0 in a PNG. One gain suits any balance."""
     maps = heic_gain_maps(photo) if photo.format == "heic" else {}
-    for found in jpeg.gain_maps(photo.original) if photo.format == "jpg" else []:
+    for found in jpeg.gain_maps(photo.original, photo.segments) if photo.format == "jpg" else []:
         with suppress(InputError):
             picture = read_photo(appended.whole(photo.original, found))
             maps[found.start] = gain_map.GainMap(picture, gain_map.coding_in_jpeg(picture.original))

@@ -16,6 +16,7 @@ from greycard.core.image import check_size
 from greycard.errors import InputError
 from greycard.files.formats import MAX_FILE_BYTES
 from greycard.files.photo import jpeg_pixels
+from greycard.files.photo.jpeg_segments import segments
 from greycard.types import Array
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -97,7 +98,7 @@ def _check_whole(page: Any, data: bytes) -> None:
         piece = data[start : start + 2] + tables + data[start + 2 : start + size]
         _check_piece_size(page, piece)
         if page.compression == COMPRESSION.JPEG and page.bitspersample == 8 and page.samplesperpixel in (1, 3):
-            jpeg_pixels.decode(piece)
+            jpeg_pixels.decode(list(segments(piece)))
 
 
 def _rationals(page: Any, tag: int, default: list[float]) -> Array:

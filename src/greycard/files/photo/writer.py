@@ -12,7 +12,7 @@ from greycard.files.photo import appended, iptc, jpeg, png, png_copy, webp
 from greycard.files.photo.carrying import carried
 from greycard.files.photo.contents import Encoded, Photo, exif_block, fitted
 from greycard.files.photo.heic import encode_heic
-from greycard.files.photo.jpeg_segments import padded, segments
+from greycard.files.photo.jpeg_segments import padded
 
 JPEG_QUALITY = 96
 WEBP_QUALITY = 95
@@ -49,9 +49,9 @@ def _encode_jpeg(photo: Photo) -> Encoded:
         fresh = _described_image(photo, "jpg").jpegsave_buffer(Q=quality, subsample_mode="off")
         fresh = jpeg.with_exif(fresh, block) if (block := exif_block(photo)) else fresh
         return Encoded(jpeg.with_comment(fresh, photo.texts[b"Comment"]) if b"Comment" in photo.texts else fresh)
-    subsampling = "on" if jpeg.halves_chroma_both_ways(photo.original) else "off"
+    subsampling = "on" if jpeg.halves_chroma_both_ways(photo.segments) else "off"
     fresh = _bare_image(photo, "jpg").jpegsave_buffer(Q=quality, subsample_mode=subsampling, keep="none")
-    further = appended.pictures(photo.original, list(segments(photo.original))) if photo.views else []
+    further = appended.pictures(photo.original, photo.segments) if photo.views else []
     unlisted = {one.start for one in further if one.code == appended.UNLISTED}
     views = {
         start: (start in unlisted and _at_its_old_length(view)) or _encode_jpeg(view).data
