@@ -18,7 +18,7 @@ from greycard.colour.angles import recovery_error
 from greycard.colour.spaces import SRGB
 from greycard.estimators import registry
 from greycard.estimators.decision import decide
-from greycard.estimators.experts import Fusion
+from greycard.estimators.experts import Fusion, Question
 from greycard.estimators.exposure import CastPrior, Exposure
 from greycard.estimators.sampling import views
 from greycard.training.settings import CAMERA_EVIDENCE
@@ -65,7 +65,7 @@ class Case(NamedTuple):
 
 def cases_of(model, images, lights):
     return [
-        Case(model.opinions(samples, model.known(0)), Exposure.of(image), light)
+        Case(model.opinions([Question(samples, model.known(0))])[0], Exposure.of(image), light)
         for image, light in zip(images, lights, strict=True)
         if (samples := views(image, model.sampling))
     ]

@@ -16,7 +16,7 @@ from greycard.core.posterior import COVERAGE, Posterior
 from greycard.datasets.dataset import read_dataset
 from greycard.estimators import registry
 from greycard.estimators.common_space import MATRIX_DOUBT, DaylightGuess
-from greycard.estimators.experts import Fusion
+from greycard.estimators.experts import Fusion, Question
 from greycard.training.objectives import ENTROPY_WEIGHT, LABEL_WIDTH
 from greycard.training.samples import sampled
 
@@ -30,7 +30,7 @@ CHOICES = [
 def main(model_path, folder):
     model, (camera,) = registry.load("dense", model_path), sampled([read_dataset(Path(folder))])
     guess = DaylightGuess(camera.daylight, MATRIX_DOUBT)
-    opinions = [model.opinions([guess.seen(sample)], model.known(guess.doubt)) for sample in camera.pixels]
+    opinions = model.opinions([Question([guess.seen(sample)], model.known(guess.doubt)) for sample in camera.pixels])
     lights = guess.in_camera(model.grid.lights)
     wanted = np.exp(((to_chroma(lights) - to_chroma(camera.lights)[:, None]) ** 2).sum(2) / (-2 * LABEL_WIDTH**2))
 

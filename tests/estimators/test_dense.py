@@ -12,7 +12,7 @@ import greycard
 from greycard.colour.angles import to_chroma
 from greycard.datasets.dataset import read_dataset
 from greycard.estimators import registry
-from greycard.estimators.experts import Shape
+from greycard.estimators.experts import Question, Shape
 from greycard.estimators.graph import Network
 from greycard.estimators.grid import STEP
 from greycard.estimators.migration import load_model
@@ -41,15 +41,16 @@ def test_the_shipped_graph_is_the_module(pixels, method):
     dense = registry.shipped(method)
     module, known = ExpertNetworks(Shape(**dense.model.settings["shape"])).eval(), dense.known(0.25).astype(np.float32)
     load_weights(module, dense.model.members[0])
-    expected = module(torch.tensor(pixels), torch.tensor(known)).detach().numpy()
-    assert dense.opinions([pixels], known) == pytest.approx(expected, abs=1e-4)
+    expected = module(torch.tensor(pixels[None]), torch.tensor(known[None])).detach().numpy()
+    assert dense.opinions([Question([pixels], known)])[0] == pytest.approx(expected[0], abs=1e-4)
     assert b".py" not in dense.model.graph
 
 
 def test_a_network_of_another_width_carries_its_own_graph(pixels):
     module, known = ExpertNetworks(Shape(-0.5, near_locus=False, width=12, responses=5)).eval(), np.float32([1, 0])
-    expected = module(torch.tensor(pixels), torch.tensor(known)).detach().numpy()
-    assert Network(module.graph(), weights_of(module))(sample=pixels, known=known)[0] == pytest.approx(expected, 1e-3)
+    expected = module(torch.tensor(pixels[None]), torch.tensor(known[None])).detach().numpy()
+    network = Network(module.graph(), weights_of(module))
+    assert network(samples=pixels[None], known=known[None])[0] == pytest.approx(expected, 1e-3)
 
 
 def test_surroundings_leave_out_missing_neighbours():

@@ -44,7 +44,7 @@ def filled(name, shape):
 
 
 DOUBLING = [node("Concat", [f"x{n}", f"x{n}"], [f"x{n + 1}"], axis=0) for n in range(40)]
-OF_THE_PIXELS = [node("Cast", ["known"], ["size"], to=TensorProto.INT64), filled("huge", "size")]
+OF_THE_PIXELS = [node("Reshape", ["known", "flat"], ["numbers"]), node("Cast", ["numbers"], ["size"], to=TensorProto.INT64), filled("huge", "size")]
 GRAPHS = {
     "a file": ([], [in_a_file()], "names a file"),
     "a file in an attribute": ([node("ConstantOfShape", ["s"], ["c"], value=in_a_file())], [whole("s", 1)], "a file"),
@@ -62,7 +62,7 @@ GRAPHS = {
         [whole("picture", 1, 1, 2000, 2000), whole("kernel", 1, 1, 1000, 1000)],
         "memory or time",
     ),
-    "a size that the pixels set": (OF_THE_PIXELS, [], "cannot be known"),
+    "a size that the pixels set": (OF_THE_PIXELS, [whole("flat", -1)], "cannot be known"),
 }
 
 

@@ -10,6 +10,7 @@ from typing import Any, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from greycard.api.batches import for_each
 from greycard.api.options import (
     AnyPicture,
     CorrectOptions,
@@ -34,6 +35,7 @@ from greycard.estimators.decision import USUAL_CAUTION
 from greycard.files.formats import format_of_output
 from greycard.pictures import batches, tensors
 from greycard.pictures.opening import in_memory, is_encoded, is_file, open_picture
+from greycard.pictures.picture import InMemory
 from greycard.pictures.read_options import ReadOptions
 from greycard.render.amount import Amount
 from greycard.render.delivery import Delivery
@@ -115,8 +117,7 @@ def estimate(
         light = _found(source, options, chosen).estimate
         warn(_named(source, light.notices))
         return light
-    each = batches.options_for(len(pictures), options)
-    lights = batches.for_each(lambda index: _found(pictures[index], each[index], chosen).estimate, len(pictures))
+    lights = for_each(pictures, options, [chosen] * len(pictures), lambda _, picture, its: its.find(picture).estimate)
     warn(notice for light in lights for notice in light.notices)
     return lights
 
@@ -179,23 +180,14 @@ def estimate_series(
     return lights
 
 
-def _corrected_file(
-    source: Any, options: ReadOptions, chosen: LightSource, amount: Amount, output: Any = None, overwrite: bool = False
-) -> Result:
-    """Pixels for a path. For bytes or an open file, bytes: in `output`'s format, a photo's own, or else JPEG."""
-    if not isinstance(output, str | PathLike | None):
-        raise InputError(f"output must be a path, got {output!r}")
-    named = (getattr(source, "name", None) if is_encoded(source) else source, options.mask, reference_of(chosen))
-    inputs, kind = [path for path in named if isinstance(path, str | PathLike)], None
-    if output is not None:
-        kind = format_of_output(Path(output))
-        check_target(Path(output), overwrite=overwrite, inputs=inputs)
-    picture: Any
-    with open_picture(source, options) as picture:
-        kind = kind or (picture.usual_format if is_encoded(source) else None)
-        result = balance(picture, chosen, replace(amount, delivery=replace(amount.delivery, format=kind)))
-    if output is not None:
-        write_bytes(Path(output), result.output.data, overwrite=overwrite, inputs=inputs)
+def _balanced_file(source: Any, picture: Any, chosen: LightSource, amount: Amount, kind: str | None = None) -> Result:
+    """Bytes and open files are encoded even if no `kind` is asked for: in a photo's own format, or else as JPEG."""
+    kind = kind or (picture.usual_format if is_encoded(source) else None)
+    return balance(picture, chosen, replace(amount, delivery=replace(amount.delivery, format=kind)))
+
+
+def _returned_for(source: Any, result: Result, options: ReadOptions) -> Result:
+    """Pixels for a path, and bytes for bytes or an open file."""
     if is_encoded(source):
         return replace(result, output=bytes(result.output.data))
     pixels = result.output.pixels
@@ -203,29 +195,42 @@ def _corrected_file(
     return replace(result, output=pixels[..., _BGRA[: pixels.shape[2]]] if is_reversed else pixels)
 
 
-def _corrected_in_memory(
-    source: Any, options: ReadOptions, chosen: LightSource, amount: Amount, out: Array | None
+def _corrected_file(
+    source: Any, options: ReadOptions, chosen: LightSource, amount: Amount, output: Any, overwrite: bool
 ) -> Result:
-    picture = in_memory(source, options)
+    if not isinstance(output, str | PathLike | None):
+        raise InputError(f"output must be a path, got {output!r}")
+    named = (getattr(source, "name", None) if is_encoded(source) else source, options.mask, reference_of(chosen))
+    inputs, kind = [path for path in named if isinstance(path, str | PathLike)], None
+    if output is not None:
+        kind = format_of_output(Path(output))
+        check_target(Path(output), overwrite=overwrite, inputs=inputs)
+    with open_picture(source, options) as picture:
+        result = _balanced_file(source, picture, chosen, amount, kind)
+    if output is not None:
+        write_bytes(Path(output), result.output.data, overwrite=overwrite, inputs=inputs)
+    return _returned_for(source, result, options)
+
+
+def _corrected_in_memory(picture: InMemory, chosen: LightSource, amount: Amount, out: Array | None) -> Result:
     picture.out = out
     return balance(picture, chosen, amount)
 
 
 def _corrected_batch(
-    pictures: Sequence[Any], light: Lights, options: ReadOptions, chosen: LightSource, amount: Amount, out: Array | None
+    sources: Sequence[Any], light: Lights, options: ReadOptions, chosen: LightSource, amount: Amount, out: Array | None
 ) -> tuple[Any, list[str]]:
     """A list, or `out` filled; and the notices."""
-    each, lights = batches.options_for(len(pictures), options), batches.lights_for(len(pictures), light)
 
-    def corrected(index: int) -> Result:
-        picture, its_source = pictures[index], chosen if lights[index] is None else Given(lights[index])
-        if is_file(picture):
-            return _corrected_file(picture, each[index], its_source, amount)
-        result = _corrected_in_memory(picture, each[index], its_source, amount, None if out is None else out[index])
-        output = tensors.like(picture, result.output) if out is None else tensors.filled(out[index], result.output)
+    def corrected(index: int, picture: Any, its_source: LightSource) -> Result:
+        if is_file(source := sources[index]):
+            return _returned_for(source, _balanced_file(source, picture, its_source, amount), options)
+        result = _corrected_in_memory(picture, its_source, amount, None if out is None else out[index])
+        output = tensors.like(source, result.output) if out is None else tensors.filled(out[index], result.output)
         return replace(result, output=output)
 
-    results = batches.for_each(corrected, len(pictures))
+    light_sources = [chosen if its is None else Given(its) for its in batches.lights_for(len(sources), light)]
+    results = for_each(sources, options, light_sources, corrected)
     outputs = [result.output for result in results] if out is None else out
     return outputs, [notice for result in results for notice in result.notices]
 
@@ -319,7 +324,7 @@ def correct(
         if is_file(source):
             result = _corrected_file(source, options, chosen, amount, output, overwrite)
         else:
-            result = _corrected_in_memory(source, options, chosen, amount, room)
+            result = _corrected_in_memory(in_memory(source, options), chosen, amount, room)
         balanced, notices = result.output, _named(source, result.notices)
     warn(notices)
     return tensors.like(source, balanced) if out is None else tensors.filled(out, balanced)

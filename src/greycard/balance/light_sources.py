@@ -23,6 +23,7 @@ from greycard.errors import EncodingError, InputError, UnmeasurableError
 from greycard.estimators import registry
 from greycard.estimators.base import Estimator, Prediction
 from greycard.estimators.decision import USUAL_CAUTION
+from greycard.estimators.experts import Experts
 from greycard.pictures.opening import is_file, open_picture
 from greycard.pictures.picture import Picture
 from greycard.pictures.pil import is_pil
@@ -48,15 +49,27 @@ class Estimated:
     def estimator_for(self, image: Image) -> Estimator:
         return self.estimator or registry.for_image(image, self.method, self.model)
 
-    def predict(self, image: Image) -> Prediction | None:
-        prediction = self.estimator_for(image).predict(image)
+    def _to_taste(self, prediction: Prediction | None, image: Image) -> Prediction | None:
         return self.taste.applied(prediction, image, self.caution) if prediction and self.taste else prediction
 
+    def predict(self, image: Image) -> Prediction | None:
+        return self._to_taste(self.estimator_for(image).predict(image), image)
+
+    def _finding(self, picture: Picture, estimator: Estimator, prediction: Prediction | None) -> Finding:
+        details = {"caution": self.caution, "picture_notices": notices_of(picture)}
+        return Finding.predicted(picture, estimator, self._to_taste(prediction, picture.image), **details)
+
     def find(self, picture: Picture) -> Finding:
-        estimator, prediction = self.estimator_for(picture.image), self.predict(picture.image)
-        return Finding.predicted(
-            picture, estimator, prediction, caution=self.caution, picture_notices=notices_of(picture)
-        )
+        estimator = self.estimator_for(picture.image)
+        return self._finding(picture, estimator, estimator.predict(picture.image))
+
+    def find_at_once(self, pictures: Sequence[Picture]) -> list[Finding] | None:
+        """What `find` gives for each, if they share an estimator that is quicker with several."""
+        estimator, *others = {self.estimator_for(picture.image) for picture in pictures}
+        if others or not isinstance(estimator, Experts):
+            return None
+        predictions = estimator.predict_each(picture.image for picture in pictures)
+        return [self._finding(picture, estimator, its) for picture, its in zip(pictures, predictions, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from greycard.core.posterior import Posterior
 from greycard.errors import EncodingError
 from greycard.estimators.base import Doubt, Prediction
 from greycard.estimators.common_space import from_sensor_like
-from greycard.estimators.experts import Experts
+from greycard.estimators.experts import Experts, Inquiry, Question
 from greycard.estimators.exposure import CastPrior, Exposure
 from greycard.estimators.grid import Grid
 from greycard.estimators.lost_channel import how_lost
@@ -53,12 +53,14 @@ class DenseRendered(Experts):
         doubt = Doubt(np.maximum(right / total, lost), np.maximum(variance, 0))
         return Prediction(light, posterior, widening=self.widening, doubt=doubt)
 
-    def predict(self, image: Image) -> Prediction | None:
-        if image.encoding is None:
+    def inquiry(self, image: Image) -> Inquiry | None:
+        if (encoding := image.encoding) is None:
             raise EncodingError(
                 f"{self.name} is a model of rendered pictures, and this is sensor data; use the method auto"
             )
         if not (samples := views(image, self.sampling)):
             return None
-        lost = how_lost(from_sensor_like(image.encoding) @ samples[0].mean((1, 2)))
-        return self.concluded(self.opinions(samples, self.known(0)), Exposure.of(image), image.encoding, lost)
+        lost, exposure = how_lost(from_sensor_like(encoding) @ samples[0].mean((1, 2))), Exposure.of(image)
+        return Inquiry(
+            [Question(samples, self.known(0))], lambda opinions: self.concluded(opinions[0], exposure, encoding, lost)
+        )

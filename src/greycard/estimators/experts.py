@@ -3,18 +3,24 @@
 One expert counts colours and edges. The other, a pretrained backbone, recognises things. They fail differently.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from greycard.core.image import Image
+from greycard.estimators.base import Prediction
+from greycard.estimators.graph import Network
 from greycard.estimators.grid import Grid
 from greycard.estimators.model_file import Model
 from greycard.estimators.sampling import Sampling
 from greycard.types import Array
+
+AT_ONCE = 8
+"""Samples in one run of a network. Each then takes a third less time than alone, and more would gain nothing."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +71,25 @@ class Fusion:
         return self.discord * (gap * gap).sum() ** 2
 
 
+class Question(NamedTuple):
+    """A picture's views in the common space, and what is `known` besides.
+
+    That is 1, the doubt about daylight, and a flag for each named camera.
+    """
+
+    samples: Sequence[Array]
+    known: Array
+
+
+class Inquiry(NamedTuple):
+    """What the networks are asked about one picture, and how their opinions on each question become a prediction."""
+
+    questions: list[Question]
+    concluded: Callable[[list[Array]], Prediction]
+
+
 class Experts:
-    """`known` is what is known besides the picture: 1, the doubt about daylight, and a flag for each named camera."""
+    """A method's part is its `inquiry`. Several pictures' are put to the networks together, which is quicker."""
 
     has_posterior = True
 
@@ -82,12 +105,35 @@ class Experts:
         known: Array = flags + doubt * (np.arange(len(flags)) == 1)
         return known
 
-    def _opinions_of(self, planes: Array, known: Array) -> Array:
-        members = [network(sample=planes, known=known)[0].astype(np.float64) for network in self.networks]
-        opinions: Array = (sum(members[1:], members[0]) / len(members)).reshape(-1, len(self.grid.lights))
-        return opinions
+    def _run(self, network: Network, samples: list[Array], known: list[Array]) -> Array:
+        if self.model.settings.get("takes_batches"):
+            return network(samples=np.stack(samples), known=np.stack(known))[0]
+        return np.stack([network(sample=planes, known=its)[0] for planes, its in zip(samples, known, strict=True)])
 
-    def opinions(self, samples: Iterable[Array], known: Array) -> Array:
-        """Experts x candidates, averaged over the ensemble's members and a picture's views in the common space."""
-        first, *others = (self._opinions_of(planes, known) for planes in samples)
-        return sum(others, first) / (1 + len(others))
+    def _of_each_sample(self, samples: list[Array], known: list[Array]) -> Iterator[Array]:
+        for first in range(0, len(samples), AT_ONCE):
+            batch = samples[first : first + AT_ONCE], known[first : first + AT_ONCE]
+            members = [self._run(network, *batch).astype(np.float64) for network in self.networks]
+            yield from _mean(members).reshape(len(batch[0]), -1, len(self.grid.lights))
+
+    def opinions(self, questions: Sequence[Question]) -> list[Array]:
+        """Experts x candidates for each, averaged over the ensemble's members and the picture's views."""
+        samples = [planes for question in questions for planes in question.samples]
+        each = self._of_each_sample(samples, [question.known for question in questions for _ in question.samples])
+        return [_mean([next(each) for _ in question.samples]) for question in questions]
+
+    def inquiry(self, image: Image) -> Inquiry | None:
+        """None when the image holds no evidence."""
+        raise NotImplementedError
+
+    def predict_each(self, images: Iterable[Image]) -> list[Prediction | None]:
+        inquiries = list(map(self.inquiry, images))
+        opinions = iter(self.opinions([question for one in inquiries if one for question in one.questions]))
+        return [one and one.concluded([next(opinions) for _ in one.questions]) for one in inquiries]
+
+    def predict(self, image: Image) -> Prediction | None:
+        return self.predict_each([image])[0]
+
+
+def _mean(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else sum(arrays[1:], arrays[0]) / len(arrays)

@@ -22,7 +22,7 @@ OPERATORS = frozenset(
 )
 MOST_NODES = 5000
 MOST_NUMBERS, NUMBERS_FOR_EACH_GIVEN = 50_000_000, 4000
-"""All the tensors of a run may hold the first, and the second for each number in a batch."""
+"""All the tensors of a run may hold the first for each picture, and the second for each number in COCOA's input."""
 WORK_FOR_EACH_NUMBER = 100
 """Multiplications, for each number that is allowed."""
 _SHAPE_SIZED = 64
@@ -99,7 +99,7 @@ def _check_small(graph: onnx.GraphProto, inputs: Mapping[str, tuple[int, ...]], 
     kinds |= {tensor.name: helper.make_tensor_type_proto(tensor.data_type, tensor.dims) for tensor in graph.initializer}
     known = {tensor.name: tensor for tensor in graph.initializer if prod(tensor.dims) <= _SHAPE_SIZED}
     batch = prod(inputs.get("estimates", (0,)))
-    allowed = MOST_NUMBERS // max(members // 8, 1) + NUMBERS_FOR_EACH_GIVEN * batch
+    allowed = MOST_NUMBERS // max(members // 8, 1) * inputs.get("samples", (1,))[0] + NUMBERS_FOR_EACH_GIVEN * batch
     numbers, work = sum(prod(tensor.dims) for tensor in graph.initializer), 0
     for node in graph.node:
         given = {name: kinds[name] for name in node.input if name}

@@ -18,15 +18,14 @@ class ExpertNetworks(nn.Module):
         self.backbone = Backbone(shape.grid, cameras, is_frozen=shape.is_guided) if shape.has_backbone else None
         self.guide = Guide(shape.width) if shape.is_guided else None
 
-    def forward(self, sample: Tensor, known: Tensor) -> Tensor:
-        """Experts x candidates: each one's probabilities, for one 3 x 64 x 64 sample in the common space."""
-        samples, known = sample[None], known[None]
+    def forward(self, samples: Tensor, known: Tensor) -> Tensor:
+        """B x experts x candidates: each one's probabilities, for B x 3 x 64 x 64 samples in the common space."""
         if self.backbone is None:
-            return self.histograms.scores(samples, known).softmax(1)
+            return self.histograms.scores(samples, known)[:, None].softmax(2)
         features = self.backbone.features(samples)
         counted = self.histograms.scores(samples, known, self.guide(features) if self.guide else None)
-        return torch.cat([counted, self.backbone.scores(features, known)]).softmax(1)
+        return torch.stack([counted, self.backbone.scores(features, known)], 1).softmax(2)
 
     def graph(self) -> bytes:
-        inputs = {"sample": torch.ones(3, SIDE, SIDE), "known": torch.ones(len(self.histograms.known_prior))}
-        return graph_of(self, inputs, ["probabilities"])
+        inputs = {"samples": torch.ones(2, 3, SIDE, SIDE), "known": torch.ones(2, len(self.histograms.known_prior))}
+        return graph_of(self, inputs, ["probabilities"], dict.fromkeys(inputs, (0,)))

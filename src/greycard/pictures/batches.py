@@ -1,14 +1,12 @@
 """Several pictures given as one: an array with a first axis of N, or a list."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from greycard.core.arrays import cores
 from greycard.core.image import Image
 from greycard.core.light import Estimate
 from greycard.errors import InputError
@@ -18,8 +16,6 @@ from greycard.pictures.pil import is_pil
 from greycard.pictures.read_options import ReadOptions
 from greycard.pictures.tensors import is_tensor, to_array
 from greycard.pictures.ycbcr import is_in_planes
-
-_Result = TypeVar("_Result")
 
 
 def _is_array(value: object) -> bool:
@@ -71,22 +67,3 @@ def lights_for(count: int, light: Any) -> list[Any]:
     if len(lights) not in (1, count):
         raise InputError(f"a batch of {count} pictures takes one light or {count}, got {len(lights)}")
     return list(lights) * (1 if len(lights) == count else count)
-
-
-def _threads() -> int:
-    """As many as the kernels use, found without importing Numba."""
-    return int(os.environ.get("NUMBA_NUM_THREADS", cores()))
-
-
-def for_each(work: Callable[[int], _Result], count: int) -> list[_Result]:
-    """`work` for each index, shared among the cores. An error names its picture."""
-
-    def named(index: int) -> _Result:
-        try:
-            return work(index)
-        except InputError as error:
-            raise type(error)(f"picture {index} of the batch: {error}") from None
-
-    first = [named(0)] if count else []  # Alone, so that only one thread loads the model.
-    with ThreadPoolExecutor(_threads()) as pool:
-        return first + list(pool.map(named, range(1, count)))

@@ -130,5 +130,6 @@ def train(
         "members": count,
         "steps": schedule.steps,
         "shape": asdict(shape),
+        "takes_batches": True,
     }
     return Model(method, numbered(trained), settings, graph=graph)

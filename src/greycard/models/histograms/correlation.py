@@ -43,7 +43,7 @@ def count(weights: Tensor, chroma: Tensor) -> Tensor:
     for (x, x_share), (y, y_share) in product(_sides(chroma, 0), _sides(chroma, 1)):
         bins = (x * BINS[1] + y).long().expand_as(weights)
         sums.scatter_add_(-1, bins, weights * (x_share * y_share))
-    return sums.reshape(len(sums), -1, *BINS)
+    return torch.unflatten(sums.flatten(1, 2), 2, BINS)
 
 
 def _waves(frequencies: Array, places: Array) -> Array:

@@ -31,7 +31,7 @@ def _bumps(places: Array, centres: Array, width: float) -> Array:
 
 def _on_columns(layer: nn.Linear, columns: Tensor) -> Tensor:
     """The layer applied to B x inputs x N. Long rows multiply faster than short ones."""
-    product = layer.weight.expand(len(columns), -1, -1) @ columns
+    product = layer.weight.expand(columns.shape[0], -1, -1) @ columns
     return product if layer.bias is None else product.add_(layer.bias[:, None].to(product.dtype))
 
 
@@ -79,7 +79,7 @@ class HistogramNetwork(nn.Module):
 
     def _pixel_weights(self, pixels: Tensor, evidence: Evidence) -> Tensor:
         """B x kinds x channels x N: how much each pixel counts in each histogram."""
-        trust = _TRUST * _on_columns(self.trust, pixels).reshape(len(pixels), _KINDS, len(_POWERS), -1)
+        trust = _TRUST * torch.unflatten(_on_columns(self.trust, pixels), 1, (_KINDS, len(_POWERS)))
         return (trust.float() + self.powers * evidence.levels[:, :, None]).exp() * evidence.usable[:, None]
 
     def _log_prior(self, known: Tensor) -> Tensor:
