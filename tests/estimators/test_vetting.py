@@ -44,7 +44,11 @@ def filled(name, shape):
 
 
 DOUBLING = [node("Concat", [f"x{n}", f"x{n}"], [f"x{n + 1}"], axis=0) for n in range(40)]
-OF_THE_PIXELS = [node("Reshape", ["known", "flat"], ["numbers"]), node("Cast", ["numbers"], ["size"], to=TensorProto.INT64), filled("huge", "size")]
+OF_THE_PIXELS = [
+    node("Reshape", ["known", "flat"], ["numbers"]),
+    node("Cast", ["numbers"], ["size"], to=TensorProto.INT64),
+    filled("huge", "size"),
+]
 GRAPHS = {
     "a file": ([], [in_a_file()], "names a file"),
     "a file in an attribute": ([node("ConstantOfShape", ["s"], ["c"], value=in_a_file())], [whole("s", 1)], "a file"),

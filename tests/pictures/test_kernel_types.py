@@ -8,7 +8,7 @@ import tifffile
 import torch
 
 import greycard
-from greycard.kernels.rgb import _from_half, _to_half
+from greycard.kernels.halves import narrow, widen
 from greycard.render.correction import Correction
 
 LIGHT = np.array([1.3, 1, 0.7])
@@ -16,12 +16,13 @@ SIGNAL = np.random.default_rng(0).random((130, 170, 4))
 
 
 def test_every_half_is_read_and_written_as_numpy_does():
-    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    finite = halves[np.isfinite(halves)][::7]
-    assert [_from_half(bits) for bits in finite.view(np.int16)] == finite.astype(np.float32).tolist()
-    values = np.float32(np.random.default_rng(0).normal(size=3000) * np.geomspace(1e-8, 1e5, 3000))
-    with np.errstate(over="ignore"):
-        assert np.array_equal(np.array(list(map(_to_half, values)), np.int16).view(np.float16), values.astype("f2"))
+    halves = np.arange(2**16, dtype=np.uint16)
+    widen(halves, singles := np.empty(len(halves), np.float32))
+    np.testing.assert_array_equal(singles, halves.view(np.float16).astype(np.float32))
+    values = np.append(singles, np.float32(np.random.default_rng(0).normal(size=3000) * np.geomspace(1e-8, 1e5, 3000)))
+    narrow(values, halves := np.empty(len(values), np.uint16))
+    with np.errstate(over="ignore", invalid="ignore"):
+        np.testing.assert_array_equal(halves.view(np.float16), values.astype(np.float16))
 
 
 @pytest.mark.parametrize(("layout", "channels"), [("hwc", 3), ("hwc", 4), ("chw", 4)])

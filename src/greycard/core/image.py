@@ -210,8 +210,11 @@ class Image:
 
     def scaled(self, rgb: Array) -> Array:
         """Some of this image's values as float32, with black at 0 and white at 1."""
+        black, span = self.black, self.white - self.black
+        if len({*black.tolist()}) == len({*span.tolist()}) == 1:  # NumPy is slow along an axis of three.
+            black, span = black[0], span[0]
         with np.errstate(over="ignore"):
-            signal: Array = (rgb.astype(np.float32) - self.black) / (self.white - self.black)
+            signal: Array = (rgb.astype(np.float32) - black) / span
         return signal
 
     def subsample(self, points: int) -> Array:

@@ -12,11 +12,13 @@ BT601, BT709, BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
 
 
 class Plane(NamedTuple):
-    """Contiguous `rows`, in each of which this plane's samples start at `first` and lie `step` apart."""
+    """Contiguous `rows` of words. Each word holds one of this plane's samples, from the bit `shift` upwards.
+
+    Interleaved samples share a word, so that every layout is read and written by one loop that vectorises.
+    """
 
     rows: Array
-    first: int = 0
-    step: int = 1
+    shift: int = 0
 
 
 class Coding(NamedTuple):

@@ -45,15 +45,12 @@ def _high(a: np.float32, b: np.float32) -> np.float32:
 
 @kernel
 def _look_up(values: Array, table: Array) -> None:
-    """In place, for values from 0 to 1. Only the fetching cannot be vectorised, so it has a loop to itself."""
-    steps, places = f32(len(table) - 2), np.empty(len(values), np.uint32)
+    """The nearest entries, in place, for values from 0 to 1. Fetching cannot be vectorised, so it has its own loop."""
+    steps, places = f32(len(table) - 1), values.view(np.uint32)
     for i in range(len(values)):
-        position = _low(values[i] if values[i] > 0 else f32(0), f32(1)) * steps
-        places[i] = np.int32(position)
-        values[i] = position - f32(np.int32(position))
+        places[i] = np.int32(_unit(values[i]) * steps + f32(0.5))
     for i in range(len(values)):
-        below = table[places[i]]
-        values[i] = below + values[i] * (table[places[i] + np.uint32(1)] - below)
+        values[i] = table[places[i]]
 
 
 @kernel

@@ -12,30 +12,39 @@ _MOST_MULTIPLIED_POWER = 16
 
 
 @kernel
+def _empty_into(line: Array, cells: Array, sums: Array) -> None:
+    if len(sums) == len(line):
+        for x in range(len(line)):
+            sums[x] = line[x]
+    else:
+        for x in range(len(line)):
+            sums[np.uint32(cells[x])] += line[x]
+    line[:] = 0
+
+
+@kernel
 def pool(rgb: Array, mask: Array, black: Array, scale: Array, limit: float, height: int, width: int) -> Array:
     """Sum `rgb` into a grid no larger than it. The planes are r, g, b, the pixels seen, and the clipped ones."""
     sums = np.zeros((_PLANES, height, width), f32)
     line = np.zeros((_PLANES, rgb.shape[1]), f32)
     cells = np.arange(rgb.shape[1]) * width // rgb.shape[1]
+    (k0, k1, k2), (s0, s1, s2), least_clipped = black, scale, f32(limit)
+    reds, greens, blues, seen, clipped = line[0], line[1], line[2], line[_SEEN], line[_CLIPPED]
     for y in range(rgb.shape[0]):
-        row, allowed = rgb[y], mask[y % len(mask)]
+        row, allowed = rgb[y].ravel(), mask[y % len(mask)].ravel()
         for x in range(rgb.shape[1]):
-            r = (f32(row[x, 0]) - black[0]) * scale[0]
-            g = (f32(row[x, 1]) - black[1]) * scale[1]
-            b = (f32(row[x, 2]) - black[2]) * scale[2]
-            seen = allowed[x] & (r + g + b < np.inf) & (row[x, 0] >= 0) & (row[x, 1] >= 0) & (row[x, 2] >= 0)
-            line[0, x] += max(r, f32(0)) if seen else f32(0)
-            line[1, x] += max(g, f32(0)) if seen else f32(0)
-            line[2, x] += max(b, f32(0)) if seen else f32(0)
-            line[_SEEN, x] += f32(seen)
-            line[_CLIPPED, x] += f32(seen & ((r >= limit) | (g >= limit) | (b >= limit)))
+            r0, g0, b0 = f32(row[3 * x]), f32(row[3 * x + 1]), f32(row[3 * x + 2])
+            r, g, b = (r0 - k0) * s0, (g0 - k1) * s1, (b0 - k2) * s2
+            is_seen = allowed[x] & (r + g + b < f32(np.inf)) & (r0 >= 0) & (g0 >= 0) & (b0 >= 0)
+            reds[x] += r if is_seen & (r > 0) else f32(0)
+            greens[x] += g if is_seen & (g > 0) else f32(0)
+            blues[x] += b if is_seen & (b > 0) else f32(0)
+            seen[x] += f32(is_seen)
+            clipped[x] += f32(is_seen & ((r >= least_clipped) | (g >= least_clipped) | (b >= least_clipped)))
         cell = y * height // rgb.shape[0]
         if (y + 1) * height // rgb.shape[0] > cell:
             for plane in range(_PLANES):
-                source, target = line[plane], sums[plane, cell]
-                for x in range(len(source)):
-                    target[np.uint32(cells[x])] += source[x]
-                    source[x] = 0
+                _empty_into(line[plane], cells, sums[plane, cell])
     return sums
 
 

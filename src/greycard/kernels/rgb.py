@@ -12,51 +12,13 @@ from greycard.kernels.correction import CurveCode, Numbers, _compressed, _correc
 from greycard.kernels.jit import kernel
 from greycard.types import Array
 
-f32, u32 = np.float32, np.uint32
-HALF_BITS = np.int16
-"""Numba has no float16, so such pixels come as their bits, in a type that no other picture is given in."""
+f32 = np.float32
 _BLOCK = 1024
-_HALF_TO_SINGLE, _HALF_INFINITY = f32(2.0**112), 0x7C00
-_LEAST_NORMAL_HALF, _PAST_HALF = f32(2.0**-14), f32(65520)
 
 
 @kernel
-def _from_half(bits: np.int16) -> np.float32:
-    """What is not finite comes out as a large number."""
-    size = u32(u32(bits) & u32(0x7FFF))
-    value = u32(size << u32(13)).view(f32) * _HALF_TO_SINGLE
-    return f32(-value if bits < 0 else value)
-
-
-@kernel
-def _to_half(value: np.float32) -> np.int16:
-    size = f32(abs(value))
-    normal = u32(u32(size.view(u32) - u32((112 << 23) - 0x1000)) >> u32(13))
-    small = u32(np.int32(size * f32(2.0**24) + f32(0.5)))
-    bits = u32(small if size < _LEAST_NORMAL_HALF else u32(normal if size < _PAST_HALF else _HALF_INFINITY))
-    return np.int16(bits | u32(0x8000 if value < 0 else 0))
-
-
-@kernel
-def _read(stored: Any) -> np.float32:
-    return _from_half(stored) if isinstance(stored, np.int16) else f32(stored)
-
-
-@kernel
-def _is_finite(stored: Any) -> Any:
-    if isinstance(stored, np.int16):
-        return np.int16(stored & _HALF_INFINITY) != _HALF_INFINITY
-    return abs(f32(stored)) < f32(np.inf)
-
-
-@kernel
-def _stored(value: np.float32, old: Any, is_finite: bool) -> Any:
-    """`value` in the type of `old`. A pixel that is not finite stays as it was."""
-    if isinstance(old, np.int16):
-        return _to_half(value) if is_finite else old
-    if isinstance(old, f32):
-        return value if is_finite else old
-    return np.int32(value + f32(0.5))
+def _stored(value: np.float32, like: Any) -> Any:
+    return value if isinstance(like, f32) else np.int32(value + f32(0.5))  # type: ignore[misc]
 
 
 @kernel
@@ -79,28 +41,34 @@ def correct_rgb(
     ramps: Numbers,
 ) -> None:
     """`levels` are each channel's black, and its distance to white. `out` may be `pixels`."""
-    step, gap, buffer = len(lanes), int(len(lanes) > 1), np.empty(3 * _BLOCK, f32)
-    (k0, k1, k2), (s0, s1, s2) = levels
+    step, gap, buffer = len(lanes), int(len(lanes) > 1), np.empty(4 * _BLOCK, f32)
+    ((k0, k1, k2), (s0, s1, s2)), like, alpha = levels, pixels[0], buffer[3 * _BLOCK :]
     for first in range(span[0], span[1], _BLOCK):
-        n = min(_BLOCK, span[1] - first)
+        n, total = min(_BLOCK, span[1] - first), f32(0)
         values, red, green, blue = buffer[: 3 * n], buffer[:n], buffer[n : 2 * n], buffer[2 * n : 3 * n]
         (r, g, b), (new_r, new_g, new_b) = _channels(pixels, lanes, plane, first), _channels(out, lanes, plane, first)
         for x in range(n):
-            red[x] = (_read(r[step * x]) - k0) * (f32(1) / s0)
-            green[x] = (_read(g[step * x + gap]) - k1) * (f32(1) / s1)
-            blue[x] = (_read(b[step * x + 2 * gap]) - k2) * (f32(1) / s2)
+            r0, g0, b0 = f32(r[step * x]), f32(g[step * x + gap]), f32(b[step * x + 2 * gap])
+            red[x], green[x], blue[x] = (r0 - k0) * (f32(1) / s0), (g0 - k1) * (f32(1) / s1), (b0 - k2) * (f32(1) / s2)
+            total += r0 + g0 + b0
+            if step == 4:
+                alpha[x] = r[step * x + 3]
         if ramps[2] > 0:  # A tone-curved picture holds nothing past black or white.
             for i in range(len(values)):
                 values[i] = _unit(values[i])
         _correct(values, curve, matrix, ramps)
         for x in range(n):
-            r0, g0, b0 = r[step * x], g[step * x + gap], b[step * x + 2 * gap]
-            is_finite = _is_finite(r0) & _is_finite(g0) & _is_finite(b0)
-            new_r[step * x] = _stored(red[x] * s0 + k0, r0, is_finite)
-            new_g[step * x + gap] = _stored(green[x] * s1 + k1, g0, is_finite)
-            new_b[step * x + 2 * gap] = _stored(blue[x] * s2 + k2, b0, is_finite)
+            red[x], green[x], blue[x] = red[x] * s0 + k0, green[x] * s1 + k1, blue[x] * s2 + k2
+        for x in range(0 if abs(total) < np.inf else n):  # A pixel that is not finite stays as it was.
+            r0, g0, b0 = f32(r[step * x]), f32(g[step * x + gap]), f32(b[step * x + 2 * gap])
+            if not (abs(r0) < np.inf and abs(g0) < np.inf and abs(b0) < np.inf):
+                red[x], green[x], blue[x] = r0, g0, b0
+        for x in range(n):  # Reading `pixels` here too would keep it from being vectorised where they are `out`.
+            new_r[step * x] = _stored(red[x], like)
+            new_g[step * x + gap] = _stored(green[x], like)
+            new_b[step * x + 2 * gap] = _stored(blue[x], like)
             if step == 4:
-                new_r[step * x + 3] = r[step * x + 3]
+                new_r[step * x + 3] = _stored(alpha[x], like)
 
 
 @kernel

@@ -8,8 +8,8 @@ from greycard.kernels.correction import Colour, CurveCode, Numbers, _correct, _h
 from greycard.kernels.jit import kernel
 from greycard.types import Array
 
-f32, index = np.float32, np.uintp
-Plane = tuple[Array, int, int]
+f32, i32, u32, index = np.float32, np.int32, np.uint32, np.uintp
+Plane = tuple[Array, int]
 _HALF = f32(0.5)
 _NEAR_AN_END = f32(0.02)
 """Of luma's span. A change is shared out by the distance from black or white, which must not be less than this."""
@@ -26,10 +26,10 @@ def _to_rgb(luma: np.float32, cb: np.float32, cr: np.float32, coding: Any) -> Co
 
 
 @kernel
-def _pick(plane: Plane, row: int, places: Array, out: Array) -> None:
-    line = plane[0][row]
+def _pick(plane: Plane, row: int, places: Array, top: np.float32, out: Array) -> None:
+    line, shift, mask = plane[0][row], u32(plane[1]), u32(top)
     for x in range(len(places)):
-        out[x] = line[places[x]]
+        out[x] = i32(u32(line[places[x]]) >> shift & mask)
 
 
 @kernel
@@ -37,15 +37,14 @@ def rgb_at(
     planes: tuple[Plane, ...], subsampling: tuple[int, int], coding: Any, rows: Array, columns: Array, out: Array
 ) -> None:
     """The pixels where `rows` and `columns` cross, over the full range of `out`'s type."""
-    places, stored = np.empty((3, len(columns)), index), np.empty((3, len(columns)), f32)
-    for channel in range(3):
-        _, first, step = planes[channel]
-        for x in range(len(columns)):
-            places[channel, x] = first + step * (columns[x] // subsampling[1] if channel else columns[x])
+    places, stored = np.empty((2, len(columns)), index), np.empty((3, len(columns)), f32)
+    for x in range(len(columns)):
+        places[0, x], places[1, x] = columns[x], columns[x] // subsampling[1]
     luma, cb, cr, top = stored[0], stored[1], stored[2], f32(np.iinfo(out.dtype).max)
     for y in range(len(rows)):
-        for channel in range(3):
-            _pick(planes[channel], rows[y] // subsampling[0] if channel else rows[y], places[channel], stored[channel])
+        _pick(planes[0], rows[y], places[0], coding[6], luma)
+        _pick(planes[1], rows[y] // subsampling[0], places[1], coding[6], cb)
+        _pick(planes[2], rows[y] // subsampling[0], places[1], coding[6], cr)
         result = out[y].ravel()
         for x in range(len(columns)):
             r, g, b = _to_rgb(luma[x], cb[x], cr[x], coding)
@@ -55,38 +54,24 @@ def rgb_at(
 
 
 @kernel
-def _load(plane: Plane, row: int, out: Array) -> None:
-    """The usual steps are spelt out, here and below, because only a constant one is vectorised."""
-    rows, first, step = plane
-    line = rows[row, first:]
-    if step == 1:
-        for x in range(len(out)):
-            out[x] = line[x]
-    elif step == 2:
-        for x in range(len(out)):
-            out[x] = line[2 * x]
-    else:
-        for x in range(len(out)):
-            out[x] = line[index(step * x)]
+def _load(plane: Plane, row: int, top: np.float32, out: Array) -> None:
+    line, shift, mask = plane[0][row], u32(plane[1]), u32(top)
+    for x in range(len(out)):
+        out[x] = i32(u32(u32(line[x]) >> shift) & mask)
 
 
 @kernel
-def _store(values: Array, top: np.float32, plane: Plane, row: int, rounded: Array) -> None:
-    rows, first, step = plane
-    line = rows[row, first:]
-    target = line if step == 1 else rounded
+def _store(values: Array, top: np.float32, plane: Plane, row: int) -> None:
+    line, shift = plane[0][row], u32(plane[1])
+    others = u32(~(u32(top) << shift))
     for x in range(len(values)):
-        target[x] = np.int32(_low(_high(values[x], f32(0)), top) + _HALF)
-    if step == 2:
-        for x in range(len(values)):
-            line[2 * x] = rounded[x]
-    elif step > 2:
-        for x in range(len(values)):
-            line[index(step * x)] = rounded[x]
+        sample = u32(i32(_low(_high(values[x], f32(0)), top) + _HALF))
+        line[x] = u32(line[x]) & others | u32(sample << shift)
 
 
 @kernel
 def _add_to_cells(row: Array, across: int, sums: Array) -> None:
+    """The usual step is spelt out, here and below, because only a constant one is vectorised."""
     if across == 2:
         for x in range(len(sums)):
             sums[x] += row[2 * x] + row[2 * x + 1]
@@ -136,7 +121,7 @@ def correct_ycbcr(
     to_cb, to_cr = chroma_span / (f32(2) * (f32(1) - blue_share)), chroma_span / (f32(2) * (f32(1) - red_share))
     (down, across), height, least = subsampling, len(planes[0][0]), _NEAR_AN_END * luma_span
     n = -(-width // across)
-    lumas, rounded = np.empty((down, n * across), f32), np.empty(n * across, planes[0][0].dtype)
+    lumas = np.empty((down, n * across), f32)
     before, after, cells = np.empty(3 * n, f32), np.empty(3 * n, f32), np.empty((6, n), f32)
     r0, g0, b0, r1, g1, b1 = before[:n], before[n : 2 * n], before[2 * n :], after[:n], after[n : 2 * n], after[2 * n :]
     mean, cb, cr, change, per_rise, per_fall = cells[0], cells[1], cells[2], cells[3], cells[4], cells[5]
@@ -144,11 +129,11 @@ def correct_ycbcr(
         count = min(down, height - line * down)
         mean[:] = 0
         for y in range(count):
-            _load(planes[0], line * down + y, lumas[y, :width])
+            _load(planes[0], line * down + y, top, lumas[y, :width])
             lumas[y, width:] = lumas[y, width - 1]
             _add_to_cells(lumas[y], across, mean)
-        _load(planes[1], line, cb)
-        _load(planes[2], line, cr)
+        _load(planes[1], line, top, cb)
+        _load(planes[2], line, top, cr)
         each = f32(1) / f32(count * across)
         for x in range(n):
             r0[x], g0[x], b0[x] = _to_rgb(mean[x] * each, cb[x], cr[x], coding)
@@ -167,8 +152,8 @@ def correct_ycbcr(
             change[x] = g1[x] * luma_span
             per_rise[x] = f32(1) / _high(above_black, least)
             per_fall[x] = f32(1) / _high(luma_span - above_black, least)
-        _store(cb, top, planes[1], line, rounded)
-        _store(cr, top, planes[2], line, rounded)
+        _store(cb, top, planes[1], line)
+        _store(cr, top, planes[2], line)
         for y in range(count):
             _relight(lumas[y], across, change, per_rise, per_fall, coding)
-            _store(lumas[y, :width], top, planes[0], line * down + y, rounded)
+            _store(lumas[y, :width], top, planes[0], line * down + y)

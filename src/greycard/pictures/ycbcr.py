@@ -36,8 +36,8 @@ PACKINGS = {
     **{"nv12": Packing(2, 0, 1), "nv21": Packing(2, 1, 0), "p010": Packing(2, 0, 1, bits=16)},
     **{"i420": Packing(3, 0, 1), "yv12": Packing(3, 1, 0)},
 }
-_P010_STEP, _P010_TOP = 64, 0xFFC0
-"""Its ten bits are the highest of sixteen, and the rest are zero."""
+_P010_SPARE_BITS = 6
+"""Its ten bits are the highest of sixteen."""
 
 
 def is_in_planes(source: Any, layout: str) -> bool:
@@ -50,6 +50,12 @@ def is_in_planes(source: Any, layout: str) -> bool:
     return bool(np.prod(shapes[1]) * 2 * (len(shapes) - 1) == np.prod(shapes[0]))
 
 
+def _one_in(count: int, rows: Array, place: int = 0) -> Plane:
+    """The samples at this `place` in each group of `count`."""
+    spare = _P010_SPARE_BITS if rows.itemsize == 2 else 0
+    return Plane(rows.view(f"<u{count * rows.itemsize}"), 8 * rows.itemsize * place + spare)
+
+
 def _in_planes(parts: Sequence[Array], packing: Packing, coding: Coding) -> YCbCr:
     """Views of contiguous `parts`. It raises ValueError if their shapes make no frame."""
     rows = parts[0].reshape(len(parts[0]), -1)
@@ -57,14 +63,15 @@ def _in_planes(parts: Sequence[Array], packing: Packing, coding: Coding) -> YCbC
     if packing.planes == 1:
         if width % 4 or parts[0].shape[2:] not in ((), (2,)):
             raise ValueError
-        planes = Plane(rows, 1 - packing.cb, 2), Plane(rows, packing.cb, 4), Plane(rows, packing.cr, 4)
+        planes = _one_in(2, rows, 1 - packing.cb), _one_in(4, rows, packing.cb), _one_in(4, rows, packing.cr)
         return YCbCr(planes, width // 2, (1, 2), coding)
     if parts[0].shape[2:] not in ((), (1,)) or width % 2 or (len(parts) == 1 and height % 3):
         raise ValueError
     luma, *chroma = np.split(rows, [height * 2 // 3]) if len(parts) == 1 else (rows, *parts[1:])
     if packing.planes == 2:
         pairs = chroma[0].reshape(len(luma) // 2, width)
-        return YCbCr((Plane(luma), Plane(pairs, packing.cb, 2), Plane(pairs, packing.cr, 2)), width, (2, 2), coding)
+        planes = _one_in(1, luma), _one_in(2, pairs, packing.cb), _one_in(2, pairs, packing.cr)
+        return YCbCr(planes, width, (2, 2), coding)
     halves = chroma if len(chroma) == 2 else chroma[0].reshape(2, -1)
     cb, cr = (Plane(halves[place].reshape(len(luma) // 2, width // 2)) for place in (packing.cb, packing.cr))
     return YCbCr((Plane(luma), cb, cr), width, (2, 2), coding)
@@ -80,7 +87,8 @@ def _coding(options: ReadOptions, encoding: spaces.Encoding, bits: int) -> Codin
             f"YCbCr runs from {limited[0]} to {limited[1]}; for full range, give black_level=0, white_level={full[1]}"
         )
     of_video = BT2020 if encoding.space == "bt2020" else BT709
-    return Coding.of(BT601 if encoding == spaces.SRGB else of_video, bits, full_range=known == full)
+    depth = bits - _P010_SPARE_BITS if bits > 8 else bits
+    return Coding.of(BT601 if encoding == spaces.SRGB else of_video, depth, full_range=known == full)
 
 
 class YCbCrArray(InMemory):
@@ -113,8 +121,4 @@ class YCbCrArray(InMemory):
             part[...] = given
         if correction is not None:
             correct_planes(_in_planes(parts, self._packing, self._coding), correction)
-            for part in parts if self._packing.bits > 8 else ():
-                np.minimum(part, _P010_TOP, out=part)
-                part += _P010_STEP // 2
-                part &= _P010_TOP
         return tuple(parts) if len(parts) > 1 else parts[0]

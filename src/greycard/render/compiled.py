@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from greycard.colour import curves
+from greycard.core.arrays import strips
 from greycard.core.image import Image, OnDemand
+from greycard.core.levels import TOPS
 from greycard.core.ycbcr import YCbCr
 from greycard.kernels import correction as kernels
+from greycard.kernels import halves
 from greycard.kernels import mosaic as mosaic_kernels
 from greycard.kernels import rgb as rgb_kernels
 from greycard.kernels import ycbcr as ycbcr_kernels
@@ -18,7 +21,8 @@ from greycard.kernels.jit import over_rows, read_only
 from greycard.render.correction import Correction, floor_of
 from greycard.types import Array
 
-_TABLE_STEPS = 4096
+_TABLE_STEPS = 65535
+"""So fine that nothing need be interpolated, and every 8- or 16-bit signal has an entry of its own."""
 _BYTE_TOP = 255
 _RAMP_NUMBERS = 6
 
@@ -37,7 +41,7 @@ def curve_code(curve: curves.Curve) -> CurveCode:
         return CurveCode(kernels.STRAIGHT, np.empty(0, np.float32), np.empty(0, np.float32))
     if isinstance(curve, curves.Power) and curve.gamma == 2:
         return CurveCode(kernels.SQUARE, *_square(curve, 1))
-    steps = np.append(np.linspace(0, 1, _TABLE_STEPS + 1), 1)
+    steps = np.linspace(0, 1, _TABLE_STEPS + 1)
     floor = np.float32(floor_of(curve))
     decode, encode = curve.decode(steps), curve.encode(floor + (1 - floor) * steps**4)
     return CurveCode(kernels.TABLE, decode.astype(np.float32), encode.astype(np.float32), floor)
@@ -60,15 +64,20 @@ def _for_bytes(curve: curves.Curve) -> tuple[Numbers, Numbers]:
     return tuple(decode), tuple(encode)
 
 
-def correct_by_kernel(pixels: Array, out: Array, image: Image, correction: Correction) -> None:
-    """From some of the H x W x 3 or 4 pixels of `image` into `out`. In memory both are interleaved, or both planes."""
+def _flat(pixels: Array) -> Array:
+    """A view of H x W x C pixels that are interleaved in memory, or planes."""
+    return (pixels if pixels.flags.c_contiguous else pixels.transpose(2, 0, 1)).reshape(-1)
+
+
+def _order_of(pixels: Array) -> str | None:
+    """In memory, if it is one that the kernels take."""
+    return "hwc" if pixels.flags.c_contiguous else "chw" if pixels.transpose(2, 0, 1).flags.c_contiguous else None
+
+
+def _correct_as_stored(pixels: Array, out: Array, image: Image, correction: Correction) -> None:
+    """Both have one order in memory, and a type that the kernels take."""
     (height, width, channels), is_interleaved = pixels.shape, pixels.flags.c_contiguous
-    source, target = (
-        (array if is_interleaved else array.transpose(2, 0, 1))
-        .reshape(-1)
-        .view(rgb_kernels.HALF_BITS if array.dtype == np.float16 else array.dtype)
-        for array in (pixels, out)
-    )
+    source, target = _flat(pixels), _flat(out)
     layout = read_only(source), target, (0,) * (channels if is_interleaved else 1), height * width
     code, order = curve_code(correction.curve), slice(None, None, -1 if image.bgr else 1)
     numbers: tuple[Any, ...] = (tuple(image.black[order]), tuple((image.white - image.black)[order])), code
@@ -82,10 +91,37 @@ def correct_by_kernel(pixels: Array, out: Array, image: Image, correction: Corre
         out[..., 3:] = pixels[..., 3:]
 
 
+def _corrected_copy(pixels: Array, order: str | None, image: Image, correction: Correction) -> Array:
+    with np.errstate(over="ignore"):
+        dtype = pixels.dtype if pixels.dtype in (*TOPS, np.float16) else np.float32
+        copy = np.array(pixels, dtype, order="K" if order else "C")
+    if dtype != np.float16:
+        _correct_as_stored(copy, copy, image, correction)
+        return copy
+    bits, singles = _flat(copy).view(np.uint16), np.empty_like(copy, np.float32)
+    halves.widen(bits, _flat(singles))
+    _correct_as_stored(singles, singles, image, correction)
+    halves.narrow(_flat(singles), bits)
+    return copy
+
+
+def correct_by_kernel(image: Image, correction: Correction, out: Array) -> None:
+    """Pixels of another type or order than the kernels take are converted a strip at a time."""
+    pixels, order = image.pixels, _order_of(image.pixels)
+    if pixels.dtype in (*TOPS, np.float32) and order and order == _order_of(out):
+        return _correct_as_stored(pixels, out, image, correction)
+
+    def correct_strips(at: slice) -> None:
+        for rows in strips(out[at]):
+            out[at][rows] = _corrected_copy(pixels[at][rows], order, image, correction)
+
+    return over_rows(correct_strips, *image.shape)
+
+
 def rgb_of(frame: YCbCr) -> OnDemand:
     """The frame's encoded RGB, over the full range of 8 bits, or of 16 if it is deeper."""
-    planes = tuple((read_only(rows), first, step) for rows, first, step in frame.planes)
-    dtype = frame.planes[0].rows.dtype
+    planes = tuple((read_only(rows), shift) for rows, shift in frame.planes)
+    dtype = np.dtype(np.uint8 if frame.coding.top == _BYTE_TOP else np.uint16)
 
     def at(rows: Array, columns: Array) -> Array:
         rgb = np.empty((len(rows), len(columns), 3), dtype)
@@ -97,7 +133,7 @@ def rgb_of(frame: YCbCr) -> OnDemand:
 
 def correct_planes(frame: YCbCr, correction: Correction) -> None:
     """Correct a frame in place."""
-    planes = tuple((rows, first, step) for rows, first, step in frame.planes)
+    planes = tuple((rows, shift) for rows, shift in frame.planes)
     layout = planes, frame.width, frame.subsampling, tuple(frame.coding)
     settings, lines = (curve_code(correction.curve), *_settings(correction, bgr=False)), len(frame.planes[1].rows)
     pixels_in_a_line = frame.subsampling[0] * frame.width

@@ -46,11 +46,6 @@ def _suits_kernels(image: Image, correction: Correction) -> bool:
     return not jit.DISABLED
 
 
-def _order_of(pixels: Array) -> str | None:
-    """In memory, if it is one that the kernels take."""
-    return "hwc" if pixels.flags.c_contiguous else "chw" if pixels.transpose(2, 0, 1).flags.c_contiguous else None
-
-
 def corrected_pixels(image: Image, correction: Correction | None, out: Array | None = None) -> Array:
     """`image.pixels` corrected, in a new array or in `out`, which is either those very pixels or apart from them."""
     pixels = image.pixels
@@ -64,13 +59,5 @@ def corrected_pixels(image: Image, correction: Correction | None, out: Array | N
     else:
         from greycard.render.compiled import correct_by_kernel
 
-        dtype = pixels.dtype if pixels.dtype in (*TOPS, np.float16) else np.dtype(np.float32)
-        if pixels.dtype == dtype and _order_of(pixels) and _order_of(pixels) == _order_of(out):
-            correct_by_kernel(pixels, out, image, correction)
-            return out
-        for rows in strips(out):
-            with np.errstate(over="ignore"):
-                strip = np.array(pixels[rows], dtype, order="C")
-            correct_by_kernel(strip, strip, image, correction)
-            out[rows] = strip
+        correct_by_kernel(image, correction, out)
     return out
