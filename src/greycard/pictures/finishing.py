@@ -64,6 +64,8 @@ def _exposed(pixels: Array, image: Image, gain: float) -> Array:
 
 def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
     """Colours are weighted by their alpha, so that hidden ones do not bleed in."""
+    from greycard.render.compiled import looked_up
+
     coding, top = _Coding(image), TOPS.get(pixels.dtype)
     table = coding.decode(np.arange(top + 1, dtype=np.float32)).astype(np.float32) if top else None
 
@@ -72,7 +74,7 @@ def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
         linear = (
             coding.decode(np.nan_to_num(colour.astype(np.float32), posinf=1, neginf=0))
             if table is None
-            else table.take(colour)
+            else looked_up(table, colour)
         )
         return np.dstack([linear * alpha, alpha]) if alpha.size else linear
 
@@ -81,7 +83,7 @@ def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
         small = np.divide(small, small_alpha, out=np.zeros_like(small), where=small_alpha > 0)
     extremes = coding.decode(np.nan_to_num(np.array([np.nanmin(colour), np.nanmax(colour)], np.float32)))
     encoded = _each_value(coding.encode, small.clip(*extremes), pixels.dtype)
-    return np.dstack([encoded, _as_type(small_alpha.clip(0, alpha.max(initial=0)), pixels.dtype)])
+    return np.dstack([encoded, _as_type(small_alpha.clip(0, alpha.max()), pixels.dtype)]) if alpha.size else encoded
 
 
 def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:

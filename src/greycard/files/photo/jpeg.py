@@ -198,6 +198,6 @@ def with_pixels_of(photo: Photo, fresh: bytes, new_views: dict[int, bytes]) -> E
 
 
 def halves_chroma_both_ways(parts: list[Segment]) -> bool:
-    """True for 4:2:0. libvips says that of 4:2:2 as well."""
+    """True for 4:2:0."""
     sampling_of_each_channel = frame(parts).body[7::3]
     return sampling_of_each_channel[:2] == b"\x22\x11"

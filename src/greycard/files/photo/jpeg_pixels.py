@@ -1,8 +1,11 @@
 """Decoding a JPEG without letting lost data pass. libjpeg fills in what it cannot read, and only warns."""
 
 import re
+import struct
 
+import numpy as np
 import pyvips
+import simplejpeg
 
 from greycard.core.image import check_size
 from greycard.errors import InputError
@@ -16,10 +19,7 @@ _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _MOST_STRAY_BYTES = 16
 """Some encoders leave a few bytes after the last block. More than that, unless it is filler, is unread picture."""
 _OTHER_SUPPORTED = (0xC2, 0xC9, 0xCA)
-_LOOK_AHEAD = bytes(10)
-"""libjpeg reads up to eight bytes more than it needs."""
-_COUNTED_TAIL = 64
-_DAMAGED = "the JPEG file is damaged or truncated ({})"
+_RARE_SUBSAMPLING = "Could not determine subsampling level"
 
 
 def _only_pixels(parts: list[Segment]) -> bytes:
@@ -43,54 +43,32 @@ def _is_filler(left_over: bytes) -> bool:
     return len(set(left_over[_MOST_STRAY_BYTES:])) <= 1
 
 
-def _pixels(image: "pyvips.Image") -> Array:
-    check_size(image.width, image.height)
-    pixels: Array = image.numpy().reshape(image.height, image.width, image.bands)
-    return pixels
-
-
-def _decode_one_scan(stream: bytes) -> Array:
-    """libvips stops at the last row and misses any warning there, so count the bytes that the decoder takes.
-
-    With no end marker, a scan that is too short runs out of data. One that lost its way leaves data unread.
-    """
-    unended, position = stream[:-2] + _LOOK_AHEAD, 0
-
-    def read(size: int) -> bytes:
-        nonlocal position
-        before_tail = len(unended) - _COUNTED_TAIL - position
-        piece = unended[position : position + max(min(size, before_tail), 1)]
-        position += len(piece)
-        return piece
-
-    source = pyvips.SourceCustom()
-    source.on_read(read)
-    pixels = _pixels(pyvips.Image.jpegload_source(source, access="sequential", fail_on="warning"))
-    if not _is_filler(stream[position:-2]):
-        raise InputError(_DAMAGED.format("part of its data belongs to no pixel"))
-    return pixels
-
-
-def _decode_all_scans(stream: bytes) -> Array:
+def _strictly(stream: bytes, colour_space: str) -> Array:
     try:
-        return _pixels(pyvips.Image.jpegload_buffer(stream, access="sequential", fail_on="warning"))
-    except pyvips.Error as error:
-        found = _LEFT_OVER.search(error.detail)
+        return np.asarray(simplejpeg.decode_jpeg(stream, colour_space))
+    except ValueError as error:
+        if _RARE_SUBSAMPLING in str(error):  # Such as 3 x 1. libvips takes any, but misses damage in the last rows.
+            return np.atleast_3d(pyvips.Image.jpegload_buffer(stream, access="sequential", fail_on="warning").numpy())
+        found = _LEFT_OVER.search(str(error))
         if not found or not _is_filler(stream[:-2][-int(found[1]) :]):
             raise
-    return _pixels(pyvips.Image.jpegload_buffer(stream, access="sequential", fail_on="error"))
+    return np.asarray(simplejpeg.decode_jpeg(stream, colour_space, strict=False))
 
 
 def decode(parts: list[Segment]) -> Array:
     header = frame(parts)
-    if header.body[0] in (12, 16):
-        raise InputError(f"{header.body[0]}-bit JPEG is not supported; convert it to TIFF")
+    bits, height, width, channels = struct.unpack_from(">BHHB", header.body)
+    if bits in (12, 16):
+        raise InputError(f"{bits}-bit JPEG is not supported; convert it to TIFF")
     if header.marker not in (*_SEQUENTIAL, *_OTHER_SUPPORTED):
         raise InputError("lossless and hierarchical JPEG are not supported; convert it to TIFF")
-    scans = [index for index, part in enumerate(parts) if part.marker == SCAN]
-    has_one_scan = header.marker in _SEQUENTIAL and scans == [len(parts) - 2]
+    if channels == 4:
+        raise InputError("CMYK pictures are not supported; convert it to RGB")
+    check_size(width, height)
     try:
-        return (_decode_one_scan if has_one_scan else _decode_all_scans)(_only_pixels(parts))
+        return _strictly(_only_pixels(parts), "GRAY" if channels == 1 else "RGB")
     except pyvips.Error as error:
-        cause = (error.detail or error.message).strip().splitlines()[0]
-        raise InputError(_DAMAGED.format(cause.removeprefix("VipsJpeg: "))) from None
+        cause = (error.detail or error.message).strip().splitlines()[0].removeprefix("VipsJpeg: ")
+    except ValueError as error:
+        cause = "part of its data belongs to no pixel" if _LEFT_OVER.search(str(error)) else str(error)
+    raise InputError(f"the JPEG file is damaged or truncated ({cause})")

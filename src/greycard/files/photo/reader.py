@@ -39,8 +39,6 @@ def _pixels(image: Any) -> Array:
 def _read_jpeg(data: bytes) -> Photo:
     parts = list(segments(data))
     pixels = jpeg_pixels.decode(parts)
-    if pixels.shape[2] == 4:
-        raise InputError("CMYK pictures are not supported; convert it to RGB")
     image = pyvips.Image.jpegload_buffer(data)
     captions = image.get("iptc-data") if image.get_typeof("iptc-data") else b""
     return replace(
