@@ -76,7 +76,7 @@ def _is_faded(signal: Array) -> bool:
 def _past_mending(image: Image) -> list[str]:
     if image.encoding is None or image.encoding.curve == LINEAR:
         return []
-    signal = np.nan_to_num(image.subsample(_POINTS // 2)).clip(0, 1)
+    signal = np.fmin(np.fmax(image.subsample(_POINTS // 2), 0), 1)
     mean = image.encoding.curve.decode(signal).mean(0)
     if mean.max() > 0 and how_lost(mean) == 1:
         return [f"it holds almost no {('red', 'green', 'blue')[mean.argmin()]}, which one light cannot mend"]

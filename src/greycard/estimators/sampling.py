@@ -166,8 +166,12 @@ def cell_means(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)
     linear, valid, unclipped = _in_linear_light(image, stored, in_mask)
     is_coloured = (unclipped & ((stored[0] != stored[1]) | (stored[2] != stored[1]))).any()
     keeps_clipped = sampling.keeps_clipped and _brightest(image.encoding) == CLIPPED
-    weight = (valid if keeps_clipped else unclipped).astype(np.float32)
-    planes = _cell_sums(linear * weight, sampling.taps) / np.maximum(_cell_sums(weight, sampling.taps), 1)
+    counts, taps = valid if keeps_clipped else unclipped, sampling.taps
+    if possibly(~counts.all()):
+        weight = counts.astype(np.float32)
+        planes = _cell_sums(linear * weight, taps) / np.maximum(_cell_sums(weight, taps), 1)
+    else:
+        planes = _cell_sums(linear, taps) / taps**2
     if image.encoding is not None:
         planes = (to_sensor_like(image.encoding).astype(np.float32) @ planes.reshape(3, -1)).reshape(planes.shape)
         planes = planes * (planes.min(0) > 0)

@@ -17,13 +17,6 @@ _BLOCK = 1024
 
 
 @kernel
-def look_up(table: Array, places: Array, out: Array) -> None:
-    """As `table.take(places)` on flat arrays, which would first widen every index."""
-    for i in range(len(places)):
-        out[i] = table[places[i]]
-
-
-@kernel
 def _stored(value: np.float32, like: Any) -> Any:
     return value if isinstance(like, f32) else np.int32(value + f32(0.5))  # type: ignore[misc]
 

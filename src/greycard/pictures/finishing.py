@@ -12,7 +12,6 @@ from greycard.files.photo import dimensions
 from greycard.files.photo.contents import Photo
 from greycard.render import tone
 from greycard.render.delivery import Delivery
-from greycard.render.shrinking import shrunk_smoothly
 from greycard.types import Array
 
 
@@ -64,7 +63,7 @@ def _exposed(pixels: Array, image: Image, gain: float) -> Array:
 
 def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
     """Colours are weighted by their alpha, so that hidden ones do not bleed in."""
-    from greycard.render.compiled import looked_up
+    from greycard.render.shrinking import looked_up, shrunk_smoothly
 
     coding, top = _Coding(image), TOPS.get(pixels.dtype)
     table = coding.decode(np.arange(top + 1, dtype=np.float32)).astype(np.float32) if top else None
@@ -90,6 +89,8 @@ def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:
     """`image` says what the photo's values mean."""
     photo = replace(photo, quality=delivery.quality)
     if delivery.size is not None and delivery.size < max(photo.pixels.shape[:2]):
+        from greycard.render.shrinking import shrunk_smoothly
+
         shape = shrunk_shape(photo.pixels.shape, delivery.size)
         spare = None if photo.spare is None else _as_type(shrunk_smoothly(photo.spare, shape), photo.spare.dtype)
         photo = dimensions.with_smaller(replace(photo, spare=spare), _shrunk(photo.pixels, image, shape))

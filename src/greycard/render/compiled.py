@@ -118,13 +118,6 @@ def correct_by_kernel(image: Image, correction: Correction, out: Array) -> None:
     return over_rows(correct_strips, *image.shape)
 
 
-def looked_up(table: Array, values: Array) -> Array:
-    """`table` has an entry for every value of an 8- or 16-bit type."""
-    out = np.empty(values.shape, table.dtype)
-    rgb_kernels.look_up(table, read_only(values.ravel()), out.ravel())
-    return out
-
-
 def rgb_of(frame: YCbCr) -> OnDemand:
     """The frame's encoded RGB, over the full range of 8 bits, or of 16 if it is deeper."""
     planes = tuple((read_only(rows), shift) for rows, shift in frame.planes)

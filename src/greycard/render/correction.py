@@ -4,6 +4,7 @@
 """
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class Correction:
             return cls(image.encoding.curve, _adaptation_matrix(image.encoding, light, amount), None)
         return cls.for_encoding(image.encoding, light, amount, _ceiling_of(image))
 
-    @property
+    @cached_property
     def changes_nothing(self) -> bool:
         return bool(np.abs(self.matrix - np.eye(3)).max() < _NEGLIGIBLE)
 

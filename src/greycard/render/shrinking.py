@@ -1,16 +1,22 @@
 """Shrinking with Catmull-Rom's filter. In linear light, Lanczos's draws dark rings round highlights.
 
-It is done as matrix products on a few rows at a time, which is several times quicker than libvips is on floats.
+Importing this imports Numba. libvips takes several times as long on floats.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from math import ceil
 
 import numpy as np
 
-from greycard.core.arrays import strips
+from greycard.kernels.jit import over_rows, read_only
+from greycard.kernels.shrinking import Filter, filter_rows, look_up
 from greycard.types import Array
 
-_AT_A_TIME, _REACH = 16, 2
+_REACH = 2
+_ROWS_AT_A_TIME = 128
+"""About so many of the large picture's are held as floats."""
+_VECTOR = 16
+"""Across, the taps are padded to a multiple of this, which vectorises."""
 
 
 def _catmull_rom(distances: Array) -> Array:
@@ -19,25 +25,34 @@ def _catmull_rom(distances: Array) -> Array:
     return np.where(distances < 1, near, far * (distances < _REACH))
 
 
-def _bands(size: int, count: int) -> Iterator[tuple[slice, slice, Array]]:
-    """For a few of `count` new places at a time: those, the old ones that they draw on, and the weights."""
+def _filter(size: int, count: int, multiple: int = 1) -> Filter:
     scale = size / count
-    for first in range(0, count, _AT_A_TIME):
-        centres = (np.arange(first, min(first + _AT_A_TIME, count)) + 0.5) * scale - 0.5
-        start, stop = max(int(centres[0] - _REACH * scale), 0), min(int(centres[-1] + _REACH * scale) + 1, size)
-        weights = _catmull_rom(abs(np.arange(start, stop) - centres[:, None]) / scale)
-        weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-        yield slice(first, first + _AT_A_TIME), slice(start, stop), weights
+    taps = min(ceil((2 * _REACH * scale + 1) / multiple) * multiple, size)
+    centres = (np.arange(count) + 0.5) * scale - 0.5
+    firsts = np.ceil(centres - _REACH * scale).clip(0, size - taps).astype(np.intp)
+    weights = _catmull_rom(abs(firsts[:, None] + np.arange(taps) - centres[:, None]) / scale)
+    return firsts, (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+
+
+def looked_up(table: Array, values: Array) -> Array:
+    """`table` has an entry for every value of their 8- or 16-bit type."""
+    out = np.empty(values.shape, table.dtype)
+    look_up(table, read_only(values.ravel()), out.ravel())
+    return out
 
 
 def shrunk_smoothly(pixels: Array, shape: tuple[int, int], read: Callable[[Array], Array] = np.asarray) -> Array:
     """H x W x C float32. `read` turns some rows of `pixels` into the values that are to be averaged."""
-    (height, width, channels), small = pixels.shape, np.empty((*shape, pixels.shape[2]), np.float32)
-    fewer_rows = np.zeros((shape[0], width, channels), np.float32)
-    for new, old, weights in _bands(height, shape[0]):
-        for part in strips(pixels[old]):
-            fewer_rows[new] += np.tensordot(weights[:, part], read(pixels[old][part]).astype(np.float32, copy=False), 1)
-    for new, old, weights in _bands(width, shape[1]):
-        for_each_channel = np.kron(weights.T, np.eye(channels, dtype=np.float32))  # Quicker than parting the channels.
-        small[:, new] = (fewer_rows[:, old].reshape(shape[0], -1) @ for_each_channel).reshape(shape[0], -1, channels)
+    (height, width, channels), (tops, weights) = pixels.shape, _filter(len(pixels), shape[0])
+    across, step = _filter(width, shape[1], _VECTOR), ceil(_ROWS_AT_A_TIME * shape[0] / height)
+    small = np.empty((*shape, channels), np.float32)
+
+    def shrink(at: slice) -> None:
+        for first in range(*at.indices(shape[0])[:2], step):
+            new = slice(first, min(first + step, at.stop))
+            rows = np.ascontiguousarray(read(pixels[tops[first] : tops[new][-1] + weights.shape[1]]), np.float32)
+            down = tops[new] - tops[first], weights[new]
+            filter_rows(read_only(rows.reshape(len(rows), -1)), down, across, small[new])
+
+    over_rows(shrink, shape[0], height * width // shape[0])
     return small
