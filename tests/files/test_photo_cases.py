@@ -109,6 +109,21 @@ def test_a_small_hole_or_surplus_is_refused_whenever_opencv_reports_it(photo, su
     assert reported > 30
 
 
+def test_a_hole_late_in_a_progressive_jpeg_is_refused(photo):
+    PIL.Image.fromarray(photo).save(file := io.BytesIO(), "jpeg", quality=90, progressive=True)
+    for before_the_end in range(400, 4000, 400):
+        with pytest.raises(greycard.InputError, match="damaged"):
+            read_photo(file.getvalue()[:-before_the_end] + file.getvalue()[300 - before_the_end :])
+
+
+def test_a_jpeg_with_a_third_of_the_chroma_is_read():
+    PIL.Image.new("RGB", (24, 8)).save(file := io.BytesIO(), "jpeg", subsampling=0)
+    headers = file.getvalue().replace(b"\x03\x01\x11\x00", b"\x03\x01\x31\x00").partition(b"\x00\x3f\x00")
+    mid_grey_blocks = int("001010" * 3 + "0000" * 2 + "1" * 6, 2).to_bytes(4)
+    pixels = read_photo(b"".join([*headers[:2], mid_grey_blocks, b"\xff\xd9"])).pixels
+    assert np.array_equal(pixels, np.full((8, 24, 3), 128))
+
+
 def test_sound_jpegs_of_any_size_are_read():
     rng = np.random.default_rng(0)
     for _ in range(100):

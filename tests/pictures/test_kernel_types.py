@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 import tifffile
 import torch
+from PIL import Image as Pil
 
 import greycard
+from greycard.core.arrays import shrunk_shape
 from greycard.kernels.halves import narrow, widen
 from greycard.render.correction import Correction
+from greycard.render.shrinking import shrunk_smoothly
 
 LIGHT = np.array([1.3, 1, 0.7])
 SIGNAL = np.random.default_rng(0).random((130, 170, 4))
@@ -92,6 +95,14 @@ def test_a_tiff_is_compressed_only_if_it_came_so(tmp_path, photo, compression, w
 def test_a_tensor_that_cannot_be_filled_is_refused(photo):
     with pytest.raises(greycard.InputError, match="cannot be written"):
         greycard.correct(torch.tensor(photo), LIGHT, out=torch.zeros(3, dtype=torch.uint8).expand(photo.shape))
+
+
+@pytest.mark.parametrize("size", [1, 7, 333, 1399])
+def test_shrinking_agrees_with_pillows_bicubic(size):
+    values = np.random.default_rng(size).random((900, 1400, 2), np.float32)
+    height, width = shrunk_shape(values.shape, size)
+    wanted = [Pil.fromarray(values[..., n]).resize((width, height), Pil.Resampling.BICUBIC) for n in range(2)]
+    np.testing.assert_allclose(shrunk_smoothly(values, (height, width)), np.dstack(wanted), atol=1e-4)
 
 
 def test_an_infinite_pixel_does_not_spread_in_shrinking(tmp_path):

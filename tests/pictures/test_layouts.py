@@ -298,6 +298,38 @@ def test_every_order_of_planes_gives_one_result_whole_or_apart(photo, layout):
     assert len(greycard.estimate([whole, whole], layout=layout)) == 2
 
 
+@pytest.mark.parametrize("layout", ["nv12", "i420"])
+def test_planes_are_corrected_into_planes(photo, layout):
+    _, planes = repacked(cv2.cvtColor(photo, cv2.COLOR_RGB2YUV_I420), layout)
+    wanted = correct(planes, CAST, layout=layout)
+    own, exchanged = ([plane.copy() for plane in planes] for _ in range(2))
+    strided = [np.empty((*plane.shape, 2), np.uint8)[..., 0] for plane in planes]
+    for source, out in (planes, strided), (own, own), (exchanged, [exchanged[0], *exchanged[:0:-1]]):
+        assert correct(source, CAST, layout=layout, out=out) is out
+        assert all(map(np.array_equal, out, wanted))
+    with pytest.raises(greycard.InputError, match="planes, as the frame is"):
+        correct(planes, CAST, layout=layout, out=planes[0])
+
+
+@pytest.mark.parametrize("model", [None, ROOT / "tests" / "stored" / "dense-2.safetensors"])
+def test_pictures_that_are_estimated_at_once_each_get_their_own_light(linear, model):
+    gains = np.random.default_rng(0).uniform(0.5, 1, (21, 1, 1, 3)) * (np.arange(21) != 4)[:, None, None, None]
+    batch, options = linear * gains, {"encoding": "linear", "model": model}
+    for together, alone in zip(estimate(batch, **options), [estimate(one, **options) for one in batch], strict=True):
+        assert (together.status, together.illuminant) == (alone.status, pytest.approx(alone.illuminant, abs=1e-5))
+        assert together.radius == pytest.approx(alone.radius, abs=1e-3)
+
+
+def test_a_batch_may_mix_kinds_and_names_the_picture_that_is_refused(photo, linear, camera):
+    pictures = [greycard.Image(photo)] * 20
+    pictures[11] = greycard.Image(linear, camera=camera)
+    assert [light.method for light in estimate(pictures)] == ["dense-rendered"] * 11 + ["dense"] + [
+        "dense-rendered"
+    ] * 8
+    with pytest.raises(greycard.EncodingError, match="picture 11 of the batch"):
+        estimate(pictures, method="dense-rendered")
+
+
 def test_uyvy_is_yuyv_with_its_bytes_swapped(photo):
     yuyv, uyvy = (cv2.cvtColor(photo, code) for code in (cv2.COLOR_RGB2YUV_YUY2, cv2.COLOR_RGB2YUV_UYVY))
     assert np.array_equal(greycard.correct(uyvy, layout="uyvy"), greycard.correct(yuyv, layout="yuyv")[..., ::-1])

@@ -97,6 +97,13 @@ def test_the_page_shows_each_shot_and_the_command_for_clips(run, clip):
     assert [{name: photo["row"][name] for name in shoot["columns"]} for photo in shoot["photos"][1:]] == of_estimate
 
 
+def test_the_pages_command_leaves_out_a_clip_that_cannot_be_read(run, clip):
+    Path("bad.mp4").write_bytes(b"no clip")
+    run("report", "bad.mp4", clip, "-o", "page.html", status=1)
+    (command,) = json.loads(re.search(r'\{"name":.*\}', Path("page.html").read_text())[0])["commands"]
+    assert [word["name"] for word in command[2 : command.index("-o")]] == [Path(clip).name]
+
+
 def test_several_clips_resume_and_one_fault_stops_no_other(run, clip):
     shutil.copy(clip, "b.mov")
     Path("bad.mp4").write_text("no clip")

@@ -37,6 +37,7 @@ from greycard.pictures import batches, tensors
 from greycard.pictures.opening import in_memory, is_encoded, is_file, open_picture
 from greycard.pictures.picture import InMemory
 from greycard.pictures.read_options import ReadOptions
+from greycard.pictures.ycbcr import is_in_planes
 from greycard.render.amount import Amount
 from greycard.render.delivery import Delivery
 from greycard.storage.output import check_target, write_bytes
@@ -212,7 +213,7 @@ def _corrected_file(
     return _returned_for(source, result, options)
 
 
-def _corrected_in_memory(picture: InMemory, chosen: LightSource, amount: Amount, out: Array | None) -> Result:
+def _corrected_in_memory(picture: InMemory, chosen: LightSource, amount: Amount, out: Any) -> Result:
     picture.out = out
     return balance(picture, chosen, amount)
 
@@ -309,13 +310,14 @@ def correct(
         temperature=temperature,
         tint=tint,
     )
+    pictures = batches.pictures_of(source, options.layout)
     if out is not None:
-        tensors.check_out(out, source)
+        tensors.check_out(out, source, in_planes=is_in_planes(source, options.layout))
     if output is not None and not is_file(source):
         raise InputError("output is for files: an array is returned for you to save")
 
     room = None if out is None else tensors.memory_of(out, source)
-    if (pictures := batches.pictures_of(source, options.layout)) is not None:
+    if pictures is not None:
         if room is None and not isinstance(source, list | tuple):
             room = np.empty_like(tensors.to_array(source), order="C")
         balanced, notices = _corrected_batch(pictures, light, options, chosen, amount, room)

@@ -48,13 +48,15 @@ def with_pixels(image: Image, pixels: Array) -> Image:
 class InMemory(Picture):
     """A picture that a program holds. It keeps its layout, type, encoding and levels.
 
-    An array is corrected into `out`, if that is set: a contiguous one of its shape and type, which may be itself.
+    An array is corrected into `out`, if that is set: a contiguous one of its shape and type, which may be itself. For a
+    frame in planes, it is a tuple of such.
     """
 
-    out: Array | None = None
+    out: Any = None
 
     def room_for(self, given: Array) -> Array:
-        return np.empty(given.shape, given.dtype) if self.out is None else self.out.reshape(given.shape)
+        room: Array = np.empty(given.shape, given.dtype) if self.out is None else self.out.reshape(given.shape)
+        return room
 
     def applied(self, correction: Correction | None) -> Any:
         """A new picture. With no correction, a copy."""

@@ -67,7 +67,7 @@ def _in_planes(parts: Sequence[Array], packing: Packing, coding: Coding) -> YCbC
         return YCbCr(planes, width // 2, (1, 2), coding)
     if parts[0].shape[2:] not in ((), (1,)) or width % 2 or (len(parts) == 1 and height % 3):
         raise ValueError
-    luma, *chroma = np.split(rows, [height * 2 // 3]) if len(parts) == 1 else (rows, *parts[1:])
+    luma, *chroma = (rows[: height * 2 // 3], rows[height * 2 // 3 :]) if len(parts) == 1 else (rows, *parts[1:])
     if packing.planes == 2:
         pairs = chroma[0].reshape(len(luma) // 2, width)
         planes = _one_in(1, luma), _one_in(2, pairs, packing.cb), _one_in(2, pairs, packing.cr)
@@ -116,7 +116,7 @@ class YCbCrArray(InMemory):
     def applied(self, correction: Correction | None) -> Any:
         from greycard.render.compiled import correct_planes
 
-        parts = list(map(self.room_for, self._parts))
+        parts = self.out if isinstance(self.out, tuple) else list(map(self.room_for, self._parts))
         for part, given in zip(parts, self._parts, strict=True):
             part[...] = given
         if correction is not None:

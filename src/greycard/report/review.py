@@ -119,7 +119,11 @@ def page(
     stem = re.sub(r"\W+", "-", name)[:_LONGEST_TABLE_STEM].strip("-") or "shoot"
     shorten = shortener([*paths, *(option for option in reading_options if isinstance(option, Path))])
     clips = [path for path in paths if is_clip(path) and not path.is_dir()]
-    inputs = {"correct": [path for path in paths if path not in clips], "video": clips}
+    shown = {card.name for card in cards}
+    inputs = {
+        "correct": [path for path in paths if path not in clips],
+        "video": [clip for clip in clips if str(clip) in shown],
+    }
     commands = [
         [
             {"name": word.resolve().name, "fromPage": from_page(word, folder, name)} if isinstance(word, Path) else word
