@@ -16,6 +16,8 @@ from greycard.pictures.picture import Picture
 from greycard.pictures.read_options import ReadOptions
 
 _Result = TypeVar("_Result")
+_GROUPS_TO_A_THREAD = 4
+"""At least, so that the threads end at about the same time."""
 
 
 def _threads() -> int:
@@ -48,7 +50,7 @@ def for_each(
 ) -> list[_Result]:
     """`work` for each index, open picture and light source. Files take room, so a thread opens one at a time."""
     count, each = len(sources), options_for(len(sources), options)
-    size = 1 if any(map(is_file, sources)) else min(count // _threads() or 1, AT_ONCE)
+    size = 1 if any(map(is_file, sources)) else min(count // (_GROUPS_TO_A_THREAD * _threads()) or 1, AT_ONCE)
 
     def of_group(group: range) -> list[_Result]:
         pictures, results = [], []
