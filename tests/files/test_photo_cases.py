@@ -95,10 +95,10 @@ def test_a_jpeg_with_a_hole_is_refused_even_behind_a_harmless_warning(photo, opt
         read_photo(jpeg[: len(jpeg) // 2] + jpeg[len(jpeg) * 3 // 4 :])
 
 
-@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:0"])
-def test_a_small_hole_or_surplus_is_refused_whenever_opencv_reports_it(photo, subsampling, capfd):
+@pytest.mark.parametrize("options", [{"subsampling": "4:4:4"}, {"subsampling": "4:2:0"}, {"progressive": True}])
+def test_a_small_hole_or_surplus_is_refused_whenever_opencv_reports_it(photo, options, capfd):
     """Either shows only in the last row of blocks. Now and then the blocks still add up, and no decoder can tell."""
-    jpeg, reported = encoded(photo, "JPEG", quality=95, subsampling=subsampling), 0
+    jpeg, reported = encoded(photo, "JPEG", quality=95, **options), 0
     for at in np.random.default_rng(0).integers(1000, len(jpeg) - 1000, 20):
         for damaged in (jpeg[:at] + jpeg[at + 300 :], jpeg[: at + 300] + jpeg[at:]):
             cv2.imdecode(np.frombuffer(damaged, np.uint8), cv2.IMREAD_COLOR)
@@ -109,16 +109,9 @@ def test_a_small_hole_or_surplus_is_refused_whenever_opencv_reports_it(photo, su
     assert reported > 30
 
 
-def test_a_hole_late_in_a_progressive_jpeg_is_refused(photo):
-    PIL.Image.fromarray(photo).save(file := io.BytesIO(), "jpeg", quality=90, progressive=True)
-    for before_the_end in range(400, 4000, 400):
-        with pytest.raises(greycard.InputError, match="damaged"):
-            read_photo(file.getvalue()[:-before_the_end] + file.getvalue()[300 - before_the_end :])
-
-
 def test_a_jpeg_with_a_third_of_the_chroma_is_read():
-    PIL.Image.new("RGB", (24, 8)).save(file := io.BytesIO(), "jpeg", subsampling=0)
-    headers = file.getvalue().replace(b"\x03\x01\x11\x00", b"\x03\x01\x31\x00").partition(b"\x00\x3f\x00")
+    jpeg = encoded(np.zeros((8, 24, 3), np.uint8), "JPEG", subsampling=0)
+    headers = jpeg.replace(b"\x03\x01\x11\x00", b"\x03\x01\x31\x00").partition(b"\x00\x3f\x00")
     mid_grey_blocks = int("001010" * 3 + "0000" * 2 + "1" * 6, 2).to_bytes(4)
     pixels = read_photo(b"".join([*headers[:2], mid_grey_blocks, b"\xff\xd9"])).pixels
     assert np.array_equal(pixels, np.full((8, 24, 3), 128))
