@@ -4,6 +4,7 @@ import io
 import struct
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -109,12 +110,24 @@ def test_a_small_hole_or_surplus_is_refused_whenever_opencv_reports_it(photo, op
     assert reported > 30
 
 
-def test_a_jpeg_with_a_third_of_the_chroma_is_read():
-    jpeg = encoded(np.zeros((8, 24, 3), np.uint8), "JPEG", subsampling=0)
-    headers = jpeg.replace(b"\x03\x01\x11\x00", b"\x03\x01\x31\x00").partition(b"\x00\x3f\x00")
-    mid_grey_blocks = int("001010" * 3 + "0000" * 2 + "1" * 6, 2).to_bytes(4)
-    pixels = read_photo(b"".join([*headers[:2], mid_grey_blocks, b"\xff\xd9"])).pixels
-    assert np.array_equal(pixels, np.full((8, 24, 3), 128))
+def test_a_jpeg_with_a_third_of_the_chroma_is_read_only_if_it_is_whole():
+    jpeg = encoded(np.zeros((8, 96, 3), np.uint8), "JPEG", subsampling=0)
+    headers = b"".join(jpeg.replace(b"\x03\x01\x11\x00", b"\x03\x01\x31\x00").partition(b"\x00\x3f\x00")[:2])
+    mid_grey_blocks = int(("001010" * 3 + "0000" * 2) * 4, 2).to_bytes(13)
+    for filler in (b"", bytes(40)):
+        pixels = read_photo(headers + mid_grey_blocks + filler + b"\xff\xd9").pixels
+        assert np.array_equal(pixels, np.full((8, 96, 3), 128))
+    for scan in (mid_grey_blocks[:1], mid_grey_blocks * 9):
+        with pytest.raises(greycard.InputError, match="damaged"):
+            read_photo(headers + scan + b"\xff\xd9")
+
+
+@pytest.mark.parametrize("quality", [80, 95])
+def test_a_jpeg_is_coded_as_exactly_as_pillow_codes_it(photo, quality):
+    source = read_photo(encoded(photo, "JPEG", subsampling=0))
+    ours = encode_photo(replace(source, pixels=photo, quality=quality), "jpg").data
+    pillows = encoded(photo, "JPEG", subsampling=0, quality=quality)
+    assert np.array_equal(read_photo(ours).pixels, read_photo(pillows).pixels)
 
 
 def test_sound_jpegs_of_any_size_are_read():

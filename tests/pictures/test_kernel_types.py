@@ -105,6 +105,25 @@ def test_shrinking_agrees_with_pillows_bicubic(size):
     np.testing.assert_allclose(shrunk_smoothly(values, (height, width)), np.dstack(wanted), atol=1e-4)
 
 
+def test_shrinking_to_a_dot_holds_only_a_few_rows_as_floats():
+    pixels = np.full((4000, 200, 3), 7, np.uint8)
+    shrunk_smoothly(pixels[:9], (1, 1))  # Compiling allocates.
+    tracemalloc.start()
+    dot = shrunk_smoothly(pixels, (1, 1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert dot == pytest.approx(7, rel=1e-4)
+    assert peak < pixels.nbytes
+
+
+def test_a_missing_alpha_does_not_spread_in_shrinking(tmp_path):
+    pixels = np.full((40, 40, 4), 0.5, np.float32)
+    pixels[20, 20, 3] = np.nan
+    tifffile.imwrite(tmp_path / "in.tif", pixels, photometric="rgb", extrasamples=["unassalpha"])
+    small = greycard.correct(tmp_path / "in.tif", (1, 1, 1), encoding="linear-srgb", size=10)
+    assert small == pytest.approx(0.5, abs=0.04)
+
+
 def test_an_infinite_pixel_does_not_spread_in_shrinking(tmp_path):
     pixels = np.full((40, 40, 3), 0.25, np.float32)
     pixels[20, 20] = np.inf

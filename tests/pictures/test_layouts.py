@@ -295,6 +295,9 @@ def test_every_order_of_planes_gives_one_result_whole_or_apart(photo, layout):
         assert (one.shape, one.dtype) == (other.shape, other.dtype)
         assert np.abs(one.astype(int) - other).max() <= (256 if layout == "p010" else 0)
     assert layout != "p010" or not (found % 64).any()
+    assert layout != "p010" or np.array_equal(greycard.correct(whole + 63, light, layout=layout), found)
+    assert greycard.estimate([planes] * 2, layout=layout) == greycard.estimate([whole] * 2, layout=layout)
+    assert all(map(np.array_equal, greycard.correct([planes] * 2, light, layout=layout)[1], found_planes))
     assert len(greycard.estimate([whole, whole], layout=layout)) == 2
 
 

@@ -51,7 +51,6 @@ def estimate_all(
     *,
     for_later: bool = False,
 ) -> Iterator[tuple[Found, Examined | Failure]]:
-    light_source = series.ForSeries(light_source) if pooling is series.in_series else light_source
     work = partial(examine, files=files, light_source=light_source, for_later=for_later)
     results = for_each(inputs, work, "estimating", pool, progress)
     return results if pooling is None else pooled(results, pooling)
@@ -139,7 +138,8 @@ class Shoot:
             headers.append(Header(Capture()) if isinstance(header, Failure) else header)
         inputs = list(jobs)
         wanted = [inputs[index] for index in worth_estimating(headers)]
-        results = estimate_all(wanted, files, self.light_source, series.in_series, pool, progress, for_later=True)
+        light_source = series.ForSeries(self.light_source)
+        results = estimate_all(wanted, files, light_source, series.in_series, pool, progress, for_later=True)
         return {
             found: jobs[found].in_scene(result.finding) for found, result in results if isinstance(result, Examined)
         }

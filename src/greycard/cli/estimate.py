@@ -92,11 +92,12 @@ def estimate(
     columns = [*estimates.COLUMNS, *[estimates.MASK] * given["chart"], *[estimates.SHOT] * bool(clips)]
     if as_csv:
         print_as_utf8(csv_line(columns))
-    is_series = not given["each"] and len(inputs) > 1
+    is_series = not (given["each"] or given["together"]) and len(inputs) > 1
+    for_stills = series.ForSeries(light_source) if is_series else light_source
     pooling = series.together if given["together"] else series.in_series if is_series else None
     notices = stills.Notices(len(inputs) + len(clips))
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
-        results = shoot.estimate_all(inputs, Files(read_options), light_source, pooling, pool, progress)
+        results = shoot.estimate_all(inputs, Files(read_options), for_stills, pooling, pool, progress)
         of_pictures = ((found.path, examined) for found, examined in results)
         for path, examined in chain(of_pictures, _shots(clips, read_options, light_source, pool)):
             if isinstance(examined, running.Failure):

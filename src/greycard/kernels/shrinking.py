@@ -18,7 +18,7 @@ def look_up(table: Array, places: Array, out: Array) -> None:
 
 @kernel
 def filter_rows(rows: Array, down: Filter, across: Filter, out: Array) -> None:
-    """From flat `rows` of W x C values into `out`, which is h x w x C."""
+    """From flat `rows` of W x C values into `out`, which is h x w x C, and is added to."""
     (tops, down_weights), (lefts, across_weights), (height, width, channels) = down, across, out.shape
     line, plane = np.empty(rows.shape[1], f32), np.empty(rows.shape[1] // channels, f32)
     for y in range(height):
@@ -34,4 +34,4 @@ def filter_rows(rows: Array, down: Filter, across: Filter, out: Array) -> None:
                 total = f32(0)
                 for tap in range(across_weights.shape[1]):
                     total += across_weights[x, tap] * plane[index(lefts[x]) + index(tap)]
-                out[y, x, channel] = total
+                out[y, x, channel] += total

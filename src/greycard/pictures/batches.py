@@ -41,7 +41,8 @@ def pictures_of(source: Any, layout: str) -> Sequence[Any] | None:
         raise InputError("a batch holds pictures in memory; give paths one at a time, or to estimate_series")
     if _is_array(first):
         return source if _is_stack((len(source), *first.shape), layout) else None
-    return source if isinstance(first, Image) or is_pil(first) or is_encoded(first) else None
+    is_picture = isinstance(first, Image) or is_pil(first) or is_encoded(first) or is_in_planes(first, layout)
+    return source if is_picture else None
 
 
 def options_for(count: int, options: ReadOptions) -> list[ReadOptions]:

@@ -75,6 +75,7 @@ def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
             if table is None
             else looked_up(table, colour)
         )
+        alpha = np.nan_to_num(alpha, posinf=1, neginf=0)
         return np.dstack([linear * alpha, alpha]) if alpha.size else linear
 
     (colour, alpha), (small, small_alpha) = map(_colour_and_alpha, (pixels, shrunk_smoothly(pixels, shape, weighted)))
@@ -82,7 +83,9 @@ def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
         small = np.divide(small, small_alpha, out=np.zeros_like(small), where=small_alpha > 0)
     extremes = coding.decode(np.nan_to_num(np.array([np.nanmin(colour), np.nanmax(colour)], np.float32)))
     encoded = _each_value(coding.encode, small.clip(*extremes), pixels.dtype)
-    return np.dstack([encoded, _as_type(small_alpha.clip(0, alpha.max()), pixels.dtype)]) if alpha.size else encoded
+    return (
+        np.dstack([encoded, _as_type(small_alpha.clip(0, np.nanmax(alpha)), pixels.dtype)]) if alpha.size else encoded
+    )
 
 
 def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:

@@ -45,14 +45,16 @@ def shrunk_smoothly(pixels: Array, shape: tuple[int, int], read: Callable[[Array
     """H x W x C float32. `read` turns some rows of `pixels` into the values that are to be averaged."""
     (height, width, channels), (tops, weights) = pixels.shape, _filter(len(pixels), shape[0])
     across, step = _filter(width, shape[1], _VECTOR), ceil(_ROWS_AT_A_TIME * shape[0] / height)
-    small = np.empty((*shape, channels), np.float32)
+    small = np.zeros((*shape, channels), np.float32)
 
     def shrink(at: slice) -> None:
         for first in range(*at.indices(shape[0])[:2], step):
             new = slice(first, min(first + step, at.stop))
-            rows = np.ascontiguousarray(read(pixels[tops[first] : tops[new][-1] + weights.shape[1]]), np.float32)
-            down = tops[new] - tops[first], weights[new]
-            filter_rows(read_only(rows.reshape(len(rows), -1)), down, across, small[new])
+            for tap in range(0, weights.shape[1], _ROWS_AT_A_TIME):  # Only a thumbnail's filter is so long.
+                some = np.ascontiguousarray(weights[new, tap : tap + _ROWS_AT_A_TIME])
+                rows = read(pixels[tops[first] + tap : tops[new][-1] + tap + some.shape[1]])
+                flat = read_only(np.ascontiguousarray(rows, np.float32).reshape(len(rows), -1))
+                filter_rows(flat, (tops[new] - tops[first], some), across, small[new])
 
     over_rows(shrink, shape[0], height * width // shape[0])
     return small

@@ -2,6 +2,8 @@
 
 import re
 import struct
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyvips
@@ -19,6 +21,10 @@ _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _MOST_STRAY_BYTES = 16
 """Some encoders leave a few bytes after the last block. More than that, unless it is filler, is unread picture."""
 _OTHER_SUPPORTED = (0xC2, 0xC9, 0xCA)
+_LOOK_AHEAD = bytes(10)
+"""libjpeg reads up to eight bytes more than it needs."""
+_COUNTED_TAIL = 64
+_UNREAD = "part of its data belongs to no pixel"
 _RARE_SUBSAMPLING = "Could not determine subsampling level"
 
 
@@ -43,16 +49,53 @@ def _is_filler(left_over: bytes) -> bool:
     return len(set(left_over[_MOST_STRAY_BYTES:])) <= 1
 
 
-def _strictly(stream: bytes, colour_space: str) -> Array:
+def _counting_bytes(stream: bytes) -> Array:
+    """For one scan. libvips stops at the last row and misses any warning there, so count the bytes that it takes.
+
+    With no end marker, a scan that is too short runs out of data. One that lost its way leaves data unread.
+    """
+    unended, position = stream[:-2] + _LOOK_AHEAD, 0
+
+    def read(size: int) -> bytes:
+        nonlocal position
+        before_tail = len(unended) - _COUNTED_TAIL - position
+        piece = unended[position : position + max(min(size, before_tail), 1)]
+        position += len(piece)
+        return piece
+
+    source = pyvips.SourceCustom()
+    source.on_read(read)
+    pixels: Array = pyvips.Image.jpegload_source(source, access="sequential", fail_on="warning").numpy()
+    if not _is_filler(stream[position:-2]):
+        raise ValueError(_UNREAD)
+    return pixels
+
+
+def _pixels(stream: bytes, colour_space: str, *, has_one_scan: bool, strict: bool) -> Array:
+    """simplejpeg is quicker and hears every warning, but only libvips takes a rare subsampling, such as 3 x 1."""
     try:
-        return np.asarray(simplejpeg.decode_jpeg(stream, colour_space))
+        return np.asarray(simplejpeg.decode_jpeg(stream, colour_space, strict=strict))
     except ValueError as error:
-        if _RARE_SUBSAMPLING in str(error):  # Such as 3 x 1. libvips takes any, but misses damage in the last rows.
-            return np.atleast_3d(pyvips.Image.jpegload_buffer(stream, access="sequential", fail_on="warning").numpy())
-        found = _LEFT_OVER.search(str(error))
-        if not found or not _is_filler(stream[:-2][-int(found[1]) :]):
+        if _RARE_SUBSAMPLING not in str(error):
             raise
-    return np.asarray(simplejpeg.decode_jpeg(stream, colour_space, strict=False))
+    try:
+        if has_one_scan:
+            return _counting_bytes(stream)
+        image = pyvips.Image.jpegload_buffer(stream, access="sequential", fail_on="warning" if strict else "error")
+        return np.asarray(image.numpy())
+    except pyvips.Error as error:
+        raise ValueError((error.detail or error.message).strip().splitlines()[0].removeprefix("VipsJpeg: ")) from None
+
+
+def _allowing_filler(stream: bytes, decoded: Callable[..., Array]) -> Array:
+    try:
+        return decoded(stream, strict=True)
+    except ValueError as error:
+        if not (found := _LEFT_OVER.search(str(error))):
+            raise
+    if not _is_filler(stream[:-2][-int(found[1]) :]):
+        raise ValueError(_UNREAD)
+    return decoded(stream, strict=False)
 
 
 def decode(parts: list[Segment]) -> Array:
@@ -65,10 +108,10 @@ def decode(parts: list[Segment]) -> Array:
     if channels == 4:
         raise InputError("CMYK pictures are not supported; convert it to RGB")
     check_size(width, height)
+    scans = [index for index, part in enumerate(parts) if part.marker == SCAN]
+    has_one_scan = header.marker in _SEQUENTIAL and scans == [len(parts) - 2]
+    decoded = partial(_pixels, colour_space="GRAY" if channels == 1 else "RGB", has_one_scan=has_one_scan)
     try:
-        return _strictly(_only_pixels(parts), "GRAY" if channels == 1 else "RGB")
-    except pyvips.Error as error:
-        cause = (error.detail or error.message).strip().splitlines()[0].removeprefix("VipsJpeg: ")
+        return np.atleast_3d(_allowing_filler(_only_pixels(parts), decoded))
     except ValueError as error:
-        cause = "part of its data belongs to no pixel" if _LEFT_OVER.search(str(error)) else str(error)
-    raise InputError(f"the JPEG file is damaged or truncated ({cause})")
+        raise InputError(f"the JPEG file is damaged or truncated ({error})") from None
