@@ -315,12 +315,20 @@ def test_planes_are_corrected_into_planes(photo, layout):
 
 
 @pytest.mark.parametrize("model", [None, ROOT / "tests" / "stored" / "dense-2.safetensors"])
-def test_pictures_that_are_estimated_at_once_each_get_their_own_light(linear, model):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_pictures_that_are_estimated_at_once_each_get_their_own_light(linear, model, threads, monkeypatch):
+    monkeypatch.setattr("greycard.api.batches._threads", lambda: threads)
     gains = np.random.default_rng(0).uniform(0.5, 1, (21, 1, 1, 3)) * (np.arange(21) != 4)[:, None, None, None]
     batch, options = linear * gains, {"encoding": "linear", "model": model}
     for together, alone in zip(estimate(batch, **options), [estimate(one, **options) for one in batch], strict=True):
         assert (together.status, together.illuminant) == (alone.status, pytest.approx(alone.illuminant, abs=1e-5))
         assert together.radius == pytest.approx(alone.radius, abs=1e-3)
+
+
+def test_a_long_batch_is_corrected_in_order(photo):
+    batch = np.uint8(photo[::8, ::8] * np.random.default_rng(0).uniform(0.6, 1, (270, 1, 1, 3)))
+    wanted = np.stack([correct(picture) for picture in batch])
+    assert np.abs(correct(batch, out=batch).astype(int) - wanted).max() <= 1
 
 
 def test_a_batch_may_mix_kinds_and_names_the_picture_that_is_refused(photo, linear, camera):

@@ -1,6 +1,6 @@
 """Where a picture's light comes from: a model, something grey in it, a temperature, or another picture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from operator import index
@@ -23,7 +23,7 @@ from greycard.errors import EncodingError, InputError, UnmeasurableError
 from greycard.estimators import registry
 from greycard.estimators.base import Estimator, Prediction
 from greycard.estimators.decision import USUAL_CAUTION
-from greycard.estimators.experts import Experts
+from greycard.estimators.experts import Experts, Map
 from greycard.pictures.opening import is_file, open_picture
 from greycard.pictures.picture import Picture
 from greycard.pictures.pil import is_pil
@@ -63,13 +63,14 @@ class Estimated:
         estimator = self.estimator_for(picture.image)
         return self._finding(picture, estimator, estimator.predict(picture.image))
 
-    def find_at_once(self, pictures: Sequence[Picture]) -> list[Finding] | None:
-        """What `find` gives for each, if they share an estimator that is quicker with several."""
-        estimator, *others = {self.estimator_for(picture.image) for picture in pictures}
-        if others or not isinstance(estimator, Experts):
+    def find_at_once(self, pictures: Sequence[Picture], run: Map) -> Iterator[Finding] | None:
+        """What `find` gives for each, if they are of one kind and their estimator is quicker with several."""
+        images = [picture.image for picture in pictures]
+        estimator = self.estimator_for(images[0])
+        if len({image.encoding is None for image in images}) > 1 or not isinstance(estimator, Experts):
             return None
-        predictions = estimator.predict_each(picture.image for picture in pictures)
-        return [self._finding(picture, estimator, its) for picture, its in zip(pictures, predictions, strict=True)]
+        predictions = zip(pictures, estimator.predict_each(images, run), strict=True)
+        return (self._finding(picture, estimator, prediction) for picture, prediction in predictions)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from greycard.types import Array
 
 AT_ONCE = 8
 """Samples in one run of a network. Each then takes a third less time than alone, and more would gain nothing."""
+Map = Callable[[Callable[..., Any], Iterable[Any]], Iterator[Any]]
 
 
 @dataclass(frozen=True)
@@ -126,13 +127,18 @@ class Experts:
         """None when the image holds no evidence."""
         raise NotImplementedError
 
-    def predict_each(self, images: Iterable[Image]) -> list[Prediction | None]:
-        inquiries = list(map(self.inquiry, images))
+    def _answered(self, inquiries: list[Inquiry | None]) -> list[tuple[Inquiry | None, list[Array]]]:
         opinions = iter(self.opinions([question for one in inquiries if one for question in one.questions]))
-        return [one and one.concluded([next(opinions) for _ in one.questions]) for one in inquiries]
+        return [(one, [next(opinions) for _ in one.questions] if one else []) for one in inquiries]
+
+    def predict_each(self, images: Sequence[Image], run: Map = map) -> Iterator[Prediction | None]:
+        """Only the networks are `run`, so a pool's `map` overlaps them with the rest, which needs the GIL."""
+        groups = (list(map(self.inquiry, images[first : first + AT_ONCE])) for first in range(0, len(images), AT_ONCE))
+        for answered in run(self._answered, groups):
+            yield from (inquiry and inquiry.concluded(opinions) for inquiry, opinions in answered)
 
     def predict(self, image: Image) -> Prediction | None:
-        return self.predict_each([image])[0]
+        return next(self.predict_each([image]))
 
 
 def _mean(arrays: list[Array]) -> Array:

@@ -83,9 +83,9 @@ def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
         small = np.divide(small, small_alpha, out=np.zeros_like(small), where=small_alpha > 0)
     extremes = coding.decode(np.nan_to_num(np.array([np.nanmin(colour), np.nanmax(colour)], np.float32)))
     encoded = _each_value(coding.encode, small.clip(*extremes), pixels.dtype)
-    return (
-        np.dstack([encoded, _as_type(small_alpha.clip(0, np.nanmax(alpha)), pixels.dtype)]) if alpha.size else encoded
-    )
+    if not alpha.size:
+        return encoded
+    return np.dstack([encoded, _as_type(small_alpha.clip(0, np.nanmax(alpha)), pixels.dtype)])
 
 
 def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:
