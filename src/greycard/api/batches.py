@@ -46,7 +46,7 @@ def for_each(
             return work(index, picture, light_sources[index])
 
     def at_once(group: range, run: Map) -> list[_Result] | None:
-        """Threads that all run short steps of NumPy lose a third of their time to the GIL, so only this one does."""
+        """Threads that all run short steps of NumPy lose a quarter of their time to the GIL, so only this one does."""
         shared, pictures, results = light_sources[0], [], []
         if len(group) < AT_ONCE or not isinstance(shared, Estimated):
             return None
