@@ -14,9 +14,6 @@ from greycard.cli import cameras, clips, correct, estimate, learn, models, resea
 from greycard.cli.display import say
 from greycard.errors import Error
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""At Python's usual 700, a tenth of a short run goes on looking for garbage among what is imported."""
-
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -58,7 +55,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Else LibRaw's idle threads spin on a core that has work.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         cli(prog_name="greycard")
     finally:

@@ -166,9 +166,9 @@ def cell_means(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)
     linear, valid, unclipped = _in_linear_light(image, stored, in_mask)
     is_coloured = (unclipped & ((stored[0] != stored[1]) | (stored[2] != stored[1]))).any()
     keeps_clipped = sampling.keeps_clipped and _brightest(image.encoding) == CLIPPED
-    counts, taps = valid if keeps_clipped else unclipped, sampling.taps
-    if possibly(~counts.all()):
-        weight = counts.astype(np.float32)
+    is_counted, taps = valid if keeps_clipped else unclipped, sampling.taps
+    if possibly(~is_counted.all()):
+        weight = is_counted.astype(np.float32)
         planes = _cell_sums(linear * weight, taps) / np.maximum(_cell_sums(weight, taps), 1)
     else:
         planes = _cell_sums(linear, taps) / taps**2

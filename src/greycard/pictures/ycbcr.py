@@ -36,7 +36,7 @@ PACKINGS = {
     **{"nv12": Packing(2, 0, 1), "nv21": Packing(2, 1, 0), "p010": Packing(2, 0, 1, bits=16)},
     **{"i420": Packing(3, 0, 1), "yv12": Packing(3, 1, 0)},
 }
-_P010_BITS, _P010_SPARE_BITS = 0xFFC0, 6
+_P010_SPARE_BITS = 6
 """Its ten bits are the highest of sixteen, and the rest are to be zero."""
 
 
@@ -119,7 +119,7 @@ class YCbCrArray(InMemory):
         parts = self.out if isinstance(self.out, tuple) else list(map(self.room_for, self._parts))
         for part, given in zip(parts, self._parts, strict=True):
             if correction is not None and self._packing.bits > 8:
-                np.bitwise_and(given, _P010_BITS, out=part)
+                np.bitwise_and(given, 2**16 - 2**_P010_SPARE_BITS, out=part)
             else:
                 part[...] = given
         if correction is not None:

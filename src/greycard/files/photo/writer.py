@@ -50,7 +50,7 @@ def _encode_jpeg(photo: Photo) -> Encoded:
         fresh = _described_image(photo, "jpg").jpegsave_buffer(Q=quality, subsample_mode="off")
         fresh = jpeg.with_exif(fresh, block) if (block := exif_block(photo)) else fresh
         return Encoded(jpeg.with_comment(fresh, photo.texts[b"Comment"]) if b"Comment" in photo.texts else fresh)
-    subsampling = "420" if not photo.is_grey and jpeg.halves_chroma_both_ways(photo.segments) else "444"
+    subsampling = "420" if jpeg.halves_chroma_both_ways(photo.segments) else "444"
     fresh = bytes(imagecodecs.jpeg8_encode(fitted(photo.pixels, "jpg"), quality, subsampling=subsampling))
     further = appended.pictures(photo.original, photo.segments) if photo.views else []
     unlisted = {one.start for one in further if one.code == appended.UNLISTED}
