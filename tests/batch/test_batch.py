@@ -48,7 +48,7 @@ def test_a_rerun_skips_what_is_done_and_names_what_differs(run, photo):
         ["--method", "grey-world"],
         ["--model", registry.shipped_path("dense-rendered")],
     ):
-        assert "out/a.jpg was made from another" in run("correct", ".", "-o", "out", *options, status=1).stderr
+        assert "2 outputs made from another" in run("correct", ".", "-o", "out", *options, status=1).stderr
     assert Path("out/a.jpg").read_bytes() == first
     run("correct", ".", "-o", "out", "--strength", 0.5, "--overwrite")
     assert Path("out/a.jpg").read_bytes() != first

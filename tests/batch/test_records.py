@@ -11,9 +11,8 @@ from support import output_of, save, tags
 
 import greycard
 from greycard.balance.light_sources import Temperature
-from greycard.batch.correcting import Done
 from greycard.batch.planning import find_inputs
-from greycard.batch.running import Failure, Pool
+from greycard.batch.running import Pool
 from greycard.batch.shoot import Shoot
 from greycard.pictures.read_options import ReadOptions
 from greycard.storage import output
@@ -120,7 +119,7 @@ def test_of_two_runs_at_one_new_output_one_wins_and_its_record_stands(tmp_path, 
         monkeypatch.setattr(os, "link", refuse)
     with ThreadPoolExecutor(2) as runs:
         first = list(runs.map(correct, (3000, 9000)))
-    assert {type(outcome) for outcome in first} == {Done, Failure}
-    winner = 3000 if isinstance(first[0], Done) else 9000
+    assert {done.outcome for done in first} == {"written", "made with other settings"}
+    winner = 3000 if first[0].outcome == "written" else 9000
     assert correct(winner).outcome == "already done"
-    assert "another input, settings" in correct(12000 - winner).message
+    assert correct(12000 - winner).outcome == "made with other settings"

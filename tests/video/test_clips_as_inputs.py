@@ -119,6 +119,20 @@ def test_several_clips_resume_and_one_fault_stops_no_other(run, clip):
     assert "folder" in run("video", clip, "b.mov", "-o", "one.mp4", status=2).stderr
 
 
+@pytest.mark.parametrize("overwrite", [[], ["--overwrite"]])
+def test_a_reused_card_replaces_no_clip(run, clip, overwrite):
+    run("video", clip, "-o", "out")
+    before = Path("out/in.mp4").read_bytes()
+    output_of("ffmpeg", "-i", clip, "-c", "copy", "-metadata", "title=Tagged", "tagged.mp4")
+    output_of("ffmpeg", "-i", clip, "-vf", "vflip", "another.mp4")
+    shutil.copy("another.mp4", clip)
+    assert run("video", clip, "-o", "out", *overwrite).stdout == "out/in-2.mp4\n"
+    assert "1 already done" in run("video", clip, "-o", "out").stderr
+    assert Path("out/in.mp4").read_bytes() == before
+    shutil.copy("tagged.mp4", clip)
+    assert run("video", clip, "-o", "out").stdout == "out/in.mp4\n"
+
+
 def test_real_clips_hold_their_colour(run, data):
     run("video", data / "cases/steady/drift.mp4", "-o", "out.mp4")
     with av.open("out.mp4") as container:

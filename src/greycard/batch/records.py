@@ -3,12 +3,11 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from greycard.errors import OutputError
 from greycard.files.identity import digest_of_file
 from greycard.storage.output import write_bytes
 
@@ -24,6 +23,7 @@ class Made:
     """Digests of an output's ingredients and of its bytes; the run that wrote it; and what that run said and did.
 
     `task` is a digest of the input's path and the run's options. An output `is_merged` if it took in a user's edits.
+    `shot` holds the names by which its input is known again. Records from before 0.3.0 have none.
     """
 
     recipe: str
@@ -33,11 +33,14 @@ class Made:
     change: float = 0.0
     task: str = ""
     is_merged: bool = False
+    shot: Sequence[str] = ()
 
 
-def in_the_way(output: Path, made: Made | None) -> OutputError:
-    why = "was made from another input, settings or model" if made else "exists, and is not as greycard left it"
-    return OutputError(f"{output} {why}; use --overwrite to replace it")
+def _read(path: Path) -> Made | None:
+    try:
+        return Made(**json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -48,22 +51,14 @@ class Record:
     def of(cls, folder: Path, output: Path) -> "Record":
         return cls(folder.absolute() / FOLDER / digest(os.fsencode(output.relative_to(folder)))[:32])
 
-    def _pledge(self, recipe: str) -> Path:
-        return self.path.with_suffix(f".{recipe[:16]}")
+    def _pledge(self, output_digest: str) -> Path:
+        return self.path.with_suffix(f".{output_digest[:16]}")
 
-    def made(self, output: Path, recipe: str) -> Made | None:
-        """How greycard made the file at `output`, if it did and nobody has changed it."""
-        if not output.is_file():
-            return None
-        wanted = digest_of_file(output)
-        for path in (self._pledge(recipe), self.path):
-            try:
-                made = Made(**json.loads(path.read_bytes()))
-            except (FileNotFoundError, ValueError, TypeError):
-                continue
-            if made.output == wanted:
-                return made
-        return None
+    def made(self, output: Path) -> tuple[Made | None, bool]:
+        """How greycard last made the file at `output`, and whether it is still untouched."""
+        present = digest_of_file(output)
+        made = _read(self._pledge(present)) or _read(self.path)
+        return made, made is not None and made.output == present
 
     @contextmanager
     def keeping(self, made: Made) -> Iterator[None]:
@@ -71,7 +66,7 @@ class Record:
 
         Only a writer that succeeds touches the record itself, so the loser of a race does not spoil it.
         """
-        data, pledge = json.dumps(asdict(made)).encode(), self._pledge(made.recipe)
+        data, pledge = json.dumps(asdict(made)).encode(), self._pledge(made.output)
         write_bytes(pledge, data, overwrite=True)
         try:
             yield

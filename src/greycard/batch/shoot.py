@@ -12,12 +12,13 @@ from greycard.balance import light_sources, series
 from greycard.balance.light_sources import Estimated, LightSource, Tinted
 from greycard.balance.saved_rows import SavedRow
 from greycard.batch import editor_output
-from greycard.batch.correcting import Done, Job
+from greycard.batch.correcting import Job
 from greycard.batch.examining import Examined, Files, Pooling, examine, pooled
 from greycard.batch.headers import Header, read_header, worth_estimating
 from greycard.batch.planning import Found, output_format, output_names
 from greycard.batch.recipes import by_content, settings_digest
-from greycard.batch.records import Record, digest
+from greycard.batch.records import digest
+from greycard.batch.reruns import Done
 from greycard.batch.running import Failure, Pool
 from greycard.batch.version_1_rows import as_first_read
 from greycard.core.capture import Capture
@@ -170,13 +171,13 @@ class Shoot:
             else:
                 kind = output_format(found.path, self.kind)
                 folder = self.output or (target.parent if editor_output.is_copy(kind, found.path, target) else None)
-                record = Record.of(folder, target) if folder else None
+                folder = folder and folder.absolute()
                 light = repr(None if source is self.light_source else by_content(source))
                 its_files = files
                 if isinstance(source, SavedRow) and source.row.is_version_1:
                     its_files = Files(as_first_read(found.path, self.options))
                 paths = found.path.absolute(), target.absolute()
-                yield Job(*paths, kind, its_files, source, self.amount, options, light, record, self.overwrite, run)
+                yield Job(*paths, kind, its_files, source, self.amount, options, light, folder, self.overwrite, run)
 
     def correct(self, inputs: Sequence[Found], pool: Pool, progress: Progress = quiet) -> Iterator[Done | Failure]:
         files = Files(self.options)

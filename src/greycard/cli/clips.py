@@ -84,8 +84,7 @@ def _into_folder(clips: Sequence[Path], folder: Path | None, job_for: "_JobFor",
                 say(f"{clip}: {notice}")
             if done.outcome == "written":
                 print(done.target, flush=True)
-    stills.say_counts(counts, failures)
-    stills.finish(failures)
+    stills.finish_writing(counts, failures)
 
 
 @click.command()

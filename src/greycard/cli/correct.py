@@ -115,9 +115,7 @@ def correct(
     notices.finish()
     if changes:
         say(_summary_of(changes))
-    if counts["already done"] or len(inputs) > 1:
-        stills.say_counts(counts, failures)
-    stills.finish(failures)
+    stills.finish_writing(counts, failures, says_counts=bool(counts["already done"]) or len(inputs) > 1)
 
 
 COMMANDS = (correct,)

@@ -1,7 +1,8 @@
 """What the commands for many files share."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,8 +34,17 @@ def fail(failures: list[str], *messages: str) -> None:
         failures.append(message)
 
 
-def say_counts(outcomes: Mapping[str, int], failures: Sequence[str]) -> None:
-    say(", ".join([*(f"{count} {outcome}" for outcome, count in outcomes.items()), f"{len(failures)} failed"]))
+def finish_writing(outcomes: Counter[str], failures: Sequence[str], *, says_counts: bool = True) -> None:
+    """A changed option meets every file of a full folder, so they share one line."""
+    if refused := outcomes.pop("made with other settings", 0):
+        say(
+            f"left {counted(refused, 'output')} made from another input, settings or model; "
+            "use --overwrite to replace what is there, or another -o to keep both"
+        )
+    if says_counts:
+        counts = (f"{count} {outcome}" for outcome, count in outcomes.items())
+        say(", ".join([*counts, f"{len(failures) + refused} failed"]))
+    sys.exit(1 if failures or refused else 0)
 
 
 class Notices:

@@ -1,16 +1,19 @@
 """Balancing clips into a folder, unless an earlier run already has."""
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
-from greycard.batch.correcting import Done
 from greycard.batch.recipes import settings_digest
-from greycard.batch.records import Made, Record, digest, in_the_way
+from greycard.batch.records import Made, Record, digest
+from greycard.batch.reruns import Done, Existing, Rerun, name_of_capture
 from greycard.errors import InputError
+from greycard.files.clip.reader import open_clip
 from greycard.files.clip.writer import CONTAINERS, Output
 from greycard.files.identity import digest_of_file
 from greycard.storage.output import check_target
@@ -24,6 +27,17 @@ def names_of_outputs(clips: Sequence[Path]) -> list[str]:
     if count > 1:
         raise InputError(f"{count} clips would be written as {name}; rename them, or give each its own run and folder")
     return names
+
+
+def _names_of_recording(clip: Path) -> list[str]:
+    """By its coded frames, which a change of tags leaves alone, and by when it was recorded."""
+    frames, time = hashlib.sha256(), None
+    with open_clip(clip) as (container, stream):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(container.metadata.get("creation_time", ""))
+        for packet in container.demux(stream):
+            frames.update(packet)
+    return [frames.hexdigest(), *name_of_capture(time)]
 
 
 @dataclass(frozen=True)
@@ -44,18 +58,18 @@ class ClipFolder:
         settings = job.options, job.light_source, like, job.tint, job.amount, self.crf, self.lock, self.settings
         options = settings_digest(*settings)
         task = digest(repr((os.fsencode(clip.resolve()), options)).encode())
-        recipe, record = digest(repr((digest_of_file(clip), saved, options)).encode()), Record.of(self.folder, target)
-        if target.exists() and not self.overwrite:
-            if (made := record.made(target, recipe)) and made.recipe == recipe:
-                return Done(target, "already done")
-            if made is None or made.task != task:
-                raise in_the_way(target, made)
+        recipe = digest(repr((digest_of_file(clip), saved, options)).encode())
+        place = Rerun(self.folder, target, clip, recipe, task, _names_of_recording).place()
+        if not self.overwrite and (done := place.without_overwriting()):
+            return done
 
-        track = job.track(lock=self.lock)
+        track, record, shot = job.track(lock=self.lock), Record.of(self.folder, place.target), _names_of_recording(clip)
         with ExitStack() as until_placed:
 
             def pledge(draft: Path) -> None:
-                until_placed.enter_context(record.keeping(Made(recipe, digest_of_file(draft), "", None, task=task)))
+                made = Made(recipe, digest_of_file(draft), "", None, task=task, shot=shot)
+                until_placed.enter_context(record.keeping(made))
 
-            output = Output(target, self.crf, target.exists(), [clip], pledge)
-            return Done(target, notices=(*track.notices, *job.write_clip(track, output)))
+            check_target(place.target, overwrite=True, inputs=self.inputs)
+            output = Output(place.target, self.crf, place.existing is not Existing.NOTHING, [clip], pledge)
+            return Done(place.target, notices=(*track.notices, *job.write_clip(track, output)))
