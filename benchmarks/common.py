@@ -22,7 +22,9 @@ MODEL, SHEETS = os.environ.get("GREYCARD_MODEL"), os.environ.get("GREYCARD_SHEET
 
 
 def read_photo(path):
-    return np.ascontiguousarray(pyvips.Image.new_from_file(str(path)).colourspace("srgb").numpy()[..., :3])
+    return np.ascontiguousarray(
+        pyvips.Image.new_from_buffer(Path(path).read_bytes(), "").colourspace("srgb").numpy()[..., :3]
+    )
 
 
 def draw_sheet(name, pictures, lights, badness, most=24):

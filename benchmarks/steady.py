@@ -1,19 +1,20 @@
 """Whether the same thing keeps the same colour: in a time-lapse, in a drifting clip, and as the camera turns.
 
-python benchmarks/steady.py [cases] [pans] [drifts] [lapses] [strangers]
+python benchmarks/steady.py [cases] [folders] [harms] [long] [starts] [pans] [drifts] [lapses] [halves] [strangers]
 
 The photos are alternate ones of `judged/ordinary/right`: the validation half set the constants.
 """
 
 import csv
 import io
-from contextlib import redirect_stdout
-from itertools import cycle, pairwise
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
 import cv2
+import harms as made
 import numpy as np
 from common import DATA, SPLIT, read_photo, run_chosen
 
@@ -28,11 +29,13 @@ SIZE, FRAMES, FPS, PHOTOS = (320, 180), 90, 15, 30
 SPACES = ((to_sensor_like(SRGB), 0.65), (np.eye(3), 1))
 """A camera balances in its sensor's RGB, where the same cast takes smaller gains, and an editor in sRGB."""
 _BT601, _SRGB_CURVE = 6, 13
+WHITE = np.ones(3)
+FOLDERS = {"push-in": 4, "jpeg-bracket": 1, "survey-turn": 2.5, "untimed-lapse": 2.5, "match-clip": 2}
 GREY_CARD = np.s_[-29:-15, 39:53]
 
 
 def _run(*arguments):
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO())):
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.StringIO()), suppress(SystemExit):
         cli.main([*map(str, arguments)], standalone_mode=False)
 
 
@@ -47,12 +50,16 @@ def _spread(colours):
     return recovery_error(colours[:, None], colours).max()
 
 
+def _moves(lights):
+    return recovery_error([getattr(light, "illuminant", light) for light in lights], WHITE)
+
+
 def _greys(pictures):
     return _spread([SRGB.curve.decode(picture[GREY_CARD] / 255).mean((0, 1)) for picture in pictures])
 
 
-def _live(frames):
-    tracker = greycard.Tracker(fps=FPS)
+def _live(frames, fps=FPS):
+    tracker = greycard.Tracker(fps=fps)
     return [tracker.update(frame) for frame in frames]
 
 
@@ -63,17 +70,62 @@ def _track(clip, folder):
 
 def cases():
     with TemporaryDirectory() as folder:
-        try:
-            _run("correct", CASES / "lapse", "-o", folder)
-        except SystemExit:
-            before, after = (map(read_photo, Path(place).glob("*.jpg")) for place in (CASES / "lapse", folder))
-            print(f"lapse: greys {_greys(before):.1f} degrees apart become {_greys(after):.1f} (limit 2.5)")
+        _run("correct", CASES / "lapse", "-o", folder)
+        before, after = (map(read_photo, Path(place).glob("*.jpg")) for place in (CASES / "lapse", folder))
+        print(f"lapse: greys {_greys(before):.1f} degrees apart become {_greys(after):.1f} (limit 2.5)")
         _run("video", CASES / "drift.mp4", "-o", clip := Path(folder, "drift.mp4"))
         frames = _decoded(CASES / "drift.mp4")
         live = _greys(map(greycard.correct, frames, _live(frames)))
         print(f"drift: {_greys(frames):.1f} become {_greys(_decoded(clip)):.1f}, and {live:.1f} live (limit 2.5)")
         live = _spread([light.illuminant for light in _live(_decoded(CASES / "tilt.mp4"))])
         print(f"tilt: the light wanders {_spread(_track(CASES / 'tilt.mp4', folder)):.1f}, and {live:.1f} live")
+
+
+def grey_error(picture, right):
+    """The colour of `picture` over that of `right`, on the latter's greyest mid-tones."""
+    one, other = (SRGB.curve.decode(pixels.reshape(-1, 3) / 255) for pixels in (picture, right))
+    is_mid = (other.min(1) > 0.02) & (other.max(1) < 0.7)
+    colourfulness = np.where(is_mid, np.ptp(other, axis=1) / (other.max(1) + 1e-9), np.inf)
+    greyest = colourfulness.argsort()[: max(is_mid.sum() // 10, 1)]
+    return one[greyest].mean(0) / other[greyest].mean(0)
+
+
+def one_colour(name, folder):
+    """The degrees between the outputs of one of the folders, beside the right pictures."""
+    case, output = CASES / name, Path(folder, name)
+    if name in ("push-in", "match-clip"):
+        match = ["--match", case / "left.mp4"] * (name == "match-clip")
+        _run("video", case / "in.mp4", "-o", clip := output.with_suffix(".mp4"), *match)
+        if match:
+            return max(recovery_error(grey_error(one, read_photo(case / "right.jpg")), WHITE) for one in _decoded(clip))
+        return _spread(list(map(grey_error, _decoded(clip), _decoded(case / "right.mp4"))))
+    if name == "jpeg-bracket":
+        return _spread([light.illuminant for light in greycard.estimate_series(sorted(case.glob("in/*.jpg")))])
+    _run("correct", case / "in", "-o", output)
+    paths = sorted(output.glob("*.jpg"))
+    rights = [case / "right.jpg" if name == "untimed-lapse" else case / "right" / path.name for path in paths]
+    return _spread(list(map(grey_error, map(read_photo, paths), map(read_photo, rights))))
+
+
+def folders():
+    with TemporaryDirectory() as folder:
+        for name, limit in FOLDERS.items():
+            print(f"{name}: {one_colour(name, folder):.1f} degrees (limit {limit})")
+        for name in ("lamp", "stage", "screen", "dissolve"):
+            frames = _decoded(clip := CASES / f"{name}.mp4")
+            alone, live = (
+                [one.illuminant for one in some]
+                for some in (greycard.estimate([frames[0], frames[-1]]), _live(frames, 24))
+            )
+            ends = (
+                recovery_error(np.array(lights)[[0, -1]], WHITE).round(1)
+                for lights in (alone, _track(clip, folder), live)
+            )
+            print("{}: the ends move by {} alone, {} in the file and {} live".format(name, *ends))
+    for name in ("swatches", "good-bracket"):
+        paths = sorted((CASES / name).glob("*.jpg"))
+        both = map(greycard.estimate, paths), greycard.estimate_series(paths)
+        print("{}: {} alone, {} as a series".format(name, *(_moves(lights).round(1) for lights in both)))
 
 
 def _photos():
@@ -95,9 +147,11 @@ def _turning(photo, rng):
         yield cv2.warpAffine(photo, warp, SIZE, borderMode=cv2.BORDER_REFLECT)
 
 
-def _as_clip(frames, folder):
+def _as_clip(frames, folder, fps=FPS, size=SIZE):
     with av.open(clip := Path(folder, "clip.mp4"), "w") as container:
-        stream = container.add_stream("libx264", FPS, {"crf": "18"}, width=SIZE[0], height=SIZE[1])
+        stream = container.add_stream(
+            "libx264", fps, {"crf": "18", "preset": "veryfast"}, width=size[0], height=size[1]
+        )
         stream.codec_context.colorspace, stream.codec_context.color_trc = _BT601, _SRGB_CURVE
         for frame in [*(av.VideoFrame.from_ndarray(frame, "rgb24") for frame in frames), None]:
             container.mux(stream.encode(frame))
@@ -113,11 +167,77 @@ def _with_cast(picture, chroma, space, rng):
 
 
 def _summary(name, values, limit):
+    values = np.array(values)
     print(
         f"{name}: median {np.median(values):.2f}, worst {max(values):.2f} degrees; "
-        f"{(np.array(values) > limit).sum()} of {len(values)} are over {limit}",
+        f"{(values > limit).sum()} of {len(values)} are over {limit} {np.flatnonzero(values > limit)}",
         flush=True,
     )
+
+
+def harm_in(frames, is_white, folder):
+    """In a file and live: the most that a frame under white light is moved beyond what it would be alone."""
+    frames = _decoded(clip := _as_clip(frames, folder, made.FPS, made.SIZE))
+    judged = np.flatnonzero(is_white)[:: max(is_white.sum() // 12, 1)]
+    alone = _moves(greycard.estimate([frames[index] for index in judged]))
+    return [(_moves(lights)[judged] - alone).max() for lights in (_track(clip, folder), _live(frames, made.FPS))]
+
+
+def _clips(rng, photos, **rounds):
+    for name in ("lamp", "stage", "screen"):
+        yield name, (getattr(made, name)(photo, rng, **rounds) for photo in photos)
+    yield "dissolve", (made.dissolve(one, rng, other, **rounds) for one, other in pairwise([*photos, photos[0]]))
+
+
+def harms():
+    rng, photos = np.random.default_rng(0), list(_photos())
+    with TemporaryDirectory() as folder:
+        for name, clips in _clips(rng, photos):
+            in_files, live = zip(*(harm_in(*clip, folder) for clip in clips), strict=True)
+            _summary(f"{name}, beyond alone, in a file", in_files, 3)
+            _summary("live", live, 3)
+    for make in (made.swatches, made.bracket):
+        series = (make(photo, rng)[0] for photo in photos)
+        beyond = [(_moves(greycard.estimate_series(one)) - _moves(greycard.estimate(one))).max() for one in series]
+        _summary(f"{make.__name__}, beyond alone", beyond, 3)
+
+
+def long():
+    """The same harms, repeated for one minute and for ten, on two photos."""
+    photos = list(islice(_photos(), 2))
+    with TemporaryDirectory() as folder:
+        for name, clips in _clips(np.random.default_rng(0), photos, rounds=2):
+            loops = [(frames, is_white, 60 * made.FPS // len(frames) + 1) for frames, is_white in clips]
+            for minutes in (1, 10):
+                worst = np.max(
+                    [harm_in(one * n * minutes, np.tile(white, n * minutes), folder) for one, white, n in loops], 0
+                )
+                print(f"{name}, {minutes} min: at worst {worst[0]:.1f} in a file and {worst[1]:.1f} live", flush=True)
+
+
+def starts():
+    for fault in ("overexposed", "green", "out of focus"):
+        ends = (
+            [_live(frames, made.FPS)[-1].illuminant for frames in made.bad_start(photo, fault)] for photo in _photos()
+        )
+        _summary(f"three seconds after a start that is {fault}", [recovery_error(*pair) for pair in ends], 1)
+
+
+def halves():
+    """The first half is edited by a known light, and the second should be too."""
+    rng, errors = np.random.default_rng(0), []
+    for photo in _photos():
+        first, second = np.array_split(photo, 2, 1)
+        edit = from_chroma(rng.normal(0, (0.25, 0.06)))
+        try:
+            errors.append(
+                recovery_error(
+                    greycard.estimate_series([first, second], match=greycard.correct(first, edit))[1].illuminant, edit
+                )
+            )
+        except greycard.InputError:
+            errors.append(np.inf)
+    _summary("the second half, from the first's edit", errors, 2)
 
 
 def pans():
@@ -161,15 +281,15 @@ def lapses():
 def strangers():
     """Unrelated photos must not be taken for one view under two lights."""
     from greycard.change.meter import ChangeMeter
-    from greycard.change.thumbnail import SMOOTH, thumbnail_of
+    from greycard.change.thumbnail import OF_STILLS, thumbnail_of
 
     photos = [*map(read_photo, sorted((DATA / "everyday" / "flickr").glob("*.jpg")))]
-    views = filter(None, (thumbnail_of(greycard.Image(photo), SMOOTH) for photo in photos))
-    matched = [
-        ChangeMeter(one, are_frames=False).step_to(other, np.zeros(2)) is not None for one, other in pairwise(views)
-    ]
+    views = filter(None, (thumbnail_of(greycard.Image(photo), OF_STILLS) for photo in photos))
+    matched = [ChangeMeter(one, are_frames=False).step_to(other) is not None for one, other in pairwise(views)]
     print(f"{sum(matched)} of {len(matched)} pairs of strangers are taken to overlap")
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (cases, pans, drifts, lapses, strangers)})
+    run_chosen(
+        {part.__name__: part for part in (cases, folders, harms, long, starts, pans, drifts, lapses, halves, strangers)}
+    )

@@ -20,6 +20,7 @@ def learn(
     pictures: FilePath | Iterable[FilePath],
     lights: FilePath | None = None,
     *,
+    edited: FilePath | None = None,
     model: FilePath | None = None,
     camera: Camera | FilePath | None = None,
     encoding: EncodingName | None = None,
@@ -29,7 +30,8 @@ def learn(
     """Learn a photographer's taste from files or folders that they have edited.
 
     Their balances come from the raws' sidecars, or from `lights`, a table such as `estimate --csv` and the review page
-    write. One that greycard wrote is no edit. A file that cannot be read is left out with a warning.
+    write, or from the folder of finished pictures `edited`, paired by name.
+    One that greycard wrote is no edit. A file that cannot be read is left out with a warning.
 
     >>> taste = learn(edited_folder, lights=edited_folder / "lights.csv")
     >>> taste.edits, taste.errors["taste"] < taste.errors["default"]
@@ -37,8 +39,9 @@ def learn(
     """
     inputs = find_inputs(checked_path("pictures", path) for path in listed(pictures))
     table = None if lights is None else checked_path("lights", lights)
+    finished = None if edited is None else checked_path("edited", edited)
     options = ReadOptions.given(camera, encoding, black_level, white_level)
     with open_pool() as pool:
-        edits, failures = read_edits(inputs.files, table, options, Estimated(model=model), pool, quiet)
+        edits, failures = read_edits(inputs.files, table, finished, options, Estimated(model=model), pool, quiet)
     warn([*inputs.notices, *inputs.problems, *failures])
     return taste_of(edits)

@@ -30,7 +30,7 @@ from greycard.balance.taste import Taste
 from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate
-from greycard.errors import InputError
+from greycard.errors import InputError, UnmeasurableError
 from greycard.estimators.decision import USUAL_CAUTION
 from greycard.files.formats import format_of_output
 from greycard.pictures import batches, tensors
@@ -176,7 +176,11 @@ def estimate_series(
             finding = replace(finding, sensor=finding.space, capture=replace(finding.capture, time=_ONE_MOMENT))
         findings.append(finding)
         paths.append(source if isinstance(source, str | PathLike) else None)
-    lights = [replace(finding.estimate, posterior=None) for finding in in_series(findings)]
+    findings = in_series(findings)
+    for path, finding in zip(paths, findings, strict=True):
+        if finding.failure:
+            raise UnmeasurableError(*_named(path, [finding.failure]))
+    lights = [replace(finding.estimate, posterior=None) for finding in findings]
     warn(notice for path, light in zip(paths, lights, strict=True) for notice in _named(path, light.notices))
     return lights
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 from numpy.typing import ArrayLike
 
@@ -14,20 +14,30 @@ from greycard.colour import spaces
 from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate
+from greycard.errors import InputError
 from greycard.estimators import registry
 from greycard.estimators.decision import USUAL_CAUTION
+from greycard.pictures import batches
 from greycard.pictures.opening import in_memory
+from greycard.pictures.picture import Picture
 from greycard.pictures.read_options import ReadOptions
 from greycard.tracking.clock import Clock, positive
-from greycard.tracking.live import LiveTrack
-from greycard.types import EncodingName, FilePath, Layout, Method
+from greycard.tracking.live import LiveTrack, one_light
+from greycard.types import Array, EncodingName, FilePath, Layout, Method
+
+
+class _Evidence(TypedDict, total=False):
+    mask: ArrayLike | None
+    timestamp: float | None
+    as_shot: ArrayLike | None
+    lux: float | None
 
 
 class Tracker:
     """Follows the light from frame to frame, causally, in constant time and memory. The options are `estimate`'s.
 
     `response` is the time, in seconds, in which nine tenths of a change is followed. Without it, a cut or a change of
-    light is followed at once, and a change of the estimator's mind over about three seconds.
+    light is followed at once.
 
     >>> tracker = Tracker(fps=25)
     >>> for frame in (warm_photo, warm_photo, 0 * warm_photo):
@@ -82,7 +92,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget every frame and timestamp so far, and unlock."""
         self._clock, self._locked, self._unobserved_for = Clock(self._fps), False, 0.0
-        self._track: LiveTrack | None = None
+        self._tracks: list[LiveTrack] = []
         self._kinds_said: set[str] = set()
 
     def lock(self) -> None:
@@ -97,29 +107,49 @@ class Tracker:
     def locked(self) -> bool:
         return self._locked
 
+    @overload
+    def update(self, frame: Array | Image, **evidence: Unpack[_Evidence]) -> Estimate: ...
+    @overload
+    def update(self, frame: list[Array] | list[Image], **evidence: Unpack[_Evidence]) -> list[Estimate]: ...
+    @overload
+    def update(self, frame: ArrayLike, **evidence: Unpack[_Evidence]) -> Estimate | Any: ...
     def update(
         self,
-        frame: ArrayLike | Image,
+        frame: Any,
         *,
         mask: ArrayLike | None = None,
         timestamp: float | None = None,
         as_shot: ArrayLike | None = None,
         lux: float | None = None,
-    ) -> Estimate:
+    ) -> Any:
         """The light now. A frame without evidence gives the last light again, with the status `no-evidence`.
 
         `timestamp` is the frame's time in seconds, from any origin. Without one, it is 1 / `fps` after the last.
-        `mask`, `as_shot` and `lux` are for this frame alone.
+        `mask`, `as_shot` and `lux` are for this frame alone. A list of a rig's views, under one light and from one
+        model of camera, gives a list with one light.
         """
         given: dict[str, Any] = {
             name: value for name, value in (("mask", mask), ("as_shot", as_shot), ("lux", lux)) if value is not None
         }
-        picture = in_memory(frame, replace(self._options, **given) if given else self._options)
+        options = replace(self._options, **given) if given else self._options
+        views = batches.pictures_of(frame, options.layout) if isinstance(frame, list | tuple) else None
+        pictures = (
+            [in_memory(frame, options)]
+            if views is None
+            else list(map(in_memory, views, batches.options_for(len(views), options)))
+        )
+        if len({picture.image.space for picture in pictures}) > 1:
+            raise InputError("a rig's views must be from one model of camera, or in one encoding")
         self._unobserved_for += self._clock.tick(timestamp)
-        if self._locked and self._track and self._track.last:
-            return self._track.last
-        if self._track is None or self._track.space != picture.image.space:
-            self._track = LiveTrack(self._light_source, picture.image, self._response)
-        light, self._unobserved_for = self._track.update(picture, self._unobserved_for), 0.0
-        warn(first_of_their_kinds(light.notices, self._kinds_said))
-        return light
+        lights = one_light(self._lights_of(pictures)) if views else self._lights_of(pictures)
+        warn(first_of_their_kinds([notice for light in lights for notice in light.notices], self._kinds_said))
+        return lights if views else lights[0]
+
+    def _lights_of(self, pictures: Sequence[Picture]) -> list[Estimate]:
+        held = [track.last for track in self._tracks if track.last]
+        if self._locked and len(held) == len(pictures):
+            return held
+        if [track.space for track in self._tracks] != [picture.image.space for picture in pictures]:
+            self._tracks = [LiveTrack(self._light_source, picture.image, self._response) for picture in pictures]
+        seconds, self._unobserved_for = self._unobserved_for, 0.0
+        return [track.update(picture, seconds) for track, picture in zip(self._tracks, pictures, strict=True)]

@@ -1,6 +1,7 @@
 """The one path, which the library, batches and video all take."""
 
 from dataclasses import dataclass, replace
+from math import log
 from typing import Any
 
 from greycard.balance.finding import Finding
@@ -27,5 +28,7 @@ def balance(picture: Picture, light_source: LightSource, amount: Amount = FULL) 
     """Find the picture's light, and remove `amount` of it."""
     finding = light_source.find(picture)
     amount = replace(amount, flicker=finding.flicker) if finding.flicker else amount
+    if amount.evens_exposure and finding.brightness_flicker:
+        amount = replace(amount, delivery=amount.delivery.darkened(finding.brightness_flicker / log(2)))
     corrected = picture.corrected(finding.light if finding.has_light else None, amount)
     return Result(corrected.output, finding, (*finding.notices, *corrected.notices))

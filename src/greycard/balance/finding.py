@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,19 @@ from greycard.pictures.picture import Picture
 from greycard.types import Array
 
 
+class Clues(NamedTuple):
+    """What a series links a shot by. `lift` is the log brightness that developing it adds.
+
+    `chosen` holds the light that the user set for it in an editor or, if it `is_matched`, that matches their reference.
+    """
+
+    thumbnail: Thumbnail | None
+    path: Path | None = None
+    lift: float = 0.0
+    chosen: "Finding | None" = None
+    is_matched: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Finding:
     """A `prediction` in a picture's own RGB, which a series or a shot may still pool with others.
@@ -26,8 +40,9 @@ class Finding:
     `sensor` is equal for pictures that can share a light. A light that `is_given`, by a card or by the user, is never
     pooled. `tint` replaces that of the light which is decided on. A finding is itself a `LightSource`, for its picture.
 
-    In a run of overlapping views, which are compared by their `thumbnail`, the prediction is for one of them.
-    `change` is the chroma by which this one's light differs, and `flicker` the mireds by which it is off their trend.
+    In a run of overlapping views, the prediction is for one of them, and `change` is the chroma by which this one's
+    light differs. `flicker` is the mireds by which that is off their trend, and `brightness_flicker` the same in log
+    brightness. A `failure` says why a picture has no light, unless a series gives it a neighbour's.
     """
 
     prediction: Prediction
@@ -44,9 +59,11 @@ class Finding:
     scene: int | None = None
     chart_box: tuple[int, int, int, int] | None = None
     radius_without_evidence: float | None = None
-    thumbnail: Thumbnail | None = None
+    clues: Clues | None = None
     change: Array | None = None
     flicker: float = 0.0
+    brightness_flicker: float = 0.0
+    failure: str = ""
 
     @classmethod
     def of(cls, picture: Picture, prediction: Prediction, method: str, **details: Any) -> "Finding":
@@ -103,6 +120,11 @@ class Finding:
     def light(self) -> Array:
         """The light to remove, as (r, 1, b)."""
         return np.array(as_light(self.decision.light))
+
+    @cached_property
+    def chroma(self) -> Array:
+        """That light's, in the RGB that pictures are sampled in."""
+        return chroma_of(self.decision.light, self.encoding)
 
     @property
     def notices(self) -> tuple[str, ...]:

@@ -13,22 +13,24 @@ import numpy as np
 from greycard.balance.background import light_on_background
 from greycard.balance.chart import find_chart
 from greycard.balance.checks import notices_of
+from greycard.balance.edits import as_edited
 from greycard.balance.finding import Finding
-from greycard.balance.matching import View, matching_light
+from greycard.balance.matching import Reference, matching_light
 from greycard.balance.taste import Taste
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
 from greycard.core.light import Estimate, as_it_came, at_temperature, carried_to, checked_light
-from greycard.errors import EncodingError, InputError, UnmeasurableError
+from greycard.errors import EncodingError, InputError, UnmeasurableError, require
 from greycard.estimators import registry
 from greycard.estimators.base import Estimator, Prediction
 from greycard.estimators.decision import USUAL_CAUTION
 from greycard.estimators.experts import Experts, Map
+from greycard.files.formats import is_clip
 from greycard.pictures.opening import is_file, open_picture
 from greycard.pictures.picture import Picture
 from greycard.pictures.pil import is_pil
 from greycard.pictures.read_options import ReadOptions
-from greycard.types import Array, FilePath
+from greycard.types import FilePath
 
 
 class LightSource(Protocol):
@@ -128,31 +130,56 @@ class OnBackground:
 
 @dataclass(frozen=True, eq=False)
 class Matched:
-    """Whatever gives the colour of a reference: a photo as it is, or sensor data as greycard would balance it."""
+    """Whatever gives the colour of a reference: a photo or clip as it is, or sensor data as it would be balanced.
 
-    brightness: Array
-    chroma: Array
+    A clip has several `references`. `estimated` is for the scene of a picture that overlaps none.
+    """
+
+    references: Sequence[Reference]
+    estimated: Estimated
     path: Path | None = None
 
     @classmethod
     def of(cls, reference: Any, options: ReadOptions, estimated: Estimated) -> "Matched":
         """A file is read as it says, and by `options` only if it names no encoding."""
+        path = Path(reference) if isinstance(reference, str | PathLike) else None
+        if path and is_clip(path):
+            require("video", "av")
+            from greycard.pictures.clip_frame import opening_frames
+
+            return cls([Reference.of(frame.image, np.ones(3)) for frame in opening_frames(path)], estimated, path)
         options = replace(options, mask=None, as_shot=None, lux=None)
         attempts = [ReadOptions(), replace(options, layout="hwc")] if is_file(reference) else [options]
         reference = reference.read() if hasattr(reference, "read") else reference
         for attempt in [ReadOptions()] if isinstance(reference, Image) or is_pil(reference) else attempts:
             try:
                 with open_picture(reference, attempt) as picture:
-                    light = np.ones(3) if picture.image.encoding else estimated.find(picture).light
-                    view, path = View(picture.image), Path(reference) if isinstance(reference, str | PathLike) else None
-                    return cls(view.brightness, view.chroma_under(light), path)
+                    light = np.ones(3) if picture.image.encoding else AsEdited(estimated).find(picture).light
+                    return cls([Reference.of(picture.image, light)], estimated, path)
             except EncodingError as error:
                 failure = error
         raise failure
 
     def find(self, picture: Picture) -> Finding:
-        light = matching_light(picture.image, self.brightness, self.chroma)
-        return Finding.given(picture, light, "match", picture_notices=notices_of(picture))
+        for reference in self.references:
+            if (light := matching_light(picture.image, reference)) is not None:
+                return Finding.given(picture, light, "match", picture_notices=notices_of(picture))
+        raise UnmeasurableError(
+            "it has too little in common with the picture that it is to match; correct it in one run with a shot of "
+            "its scene that overlaps that picture, or give it another's light with --like"
+        )
+
+
+@dataclass(frozen=True)
+class AsEdited:
+    """For a reference: the balance that the user set for a raw, where the light would otherwise be estimated."""
+
+    source: LightSource
+
+    def find(self, picture: Picture) -> Finding:
+        if isinstance(self.source, Tinted):
+            return Tinted(AsEdited(self.source.source), self.source.tint).find(picture)
+        return (as_edited(picture) if isinstance(self.source, Estimated) else None) or self.source.find(picture)
 
 
 @dataclass(frozen=True)
@@ -173,11 +200,12 @@ class Given:
 
     light: Any
     sensor: str | None = None
+    brightness_flicker: float = 0.0
 
     def find(self, picture: Picture) -> Finding:
         light, image = self.light, picture.image
         if not isinstance(light, Estimate):
-            return Finding.given(picture, checked_light(light), "given")
+            return Finding.given(picture, checked_light(light), "given", brightness_flicker=self.brightness_flicker)
         if light.is_placeholder:
             return Finding.given(picture, as_it_came(image), light.method, status=light.status)
         finding = Finding.given(picture, carried_to(light, image), light.method)

@@ -3,16 +3,18 @@
 The light in one picture is uncertain by degrees, but the difference between two views of the same things is not.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from greycard.balance.alignment import overlap
+from greycard.change.alignment import detail_of, refined, searched, warped
+from greycard.change.shift import weighted_medians
 from greycard.colour.angles import to_chroma
 from greycard.colour.spaces import SRGB
 from greycard.core.arrays import evenly_spaced
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
 from greycard.core.light import as_it_came, within_gamut
-from greycard.errors import UnmeasurableError
 from greycard.estimators.common_space import chroma_of, light_at
 from greycard.estimators.sampling import to_sensor_like
 from greycard.render.correction import Correction
@@ -21,6 +23,10 @@ from greycard.types import Array
 
 _CELLS, _TAPS = 110, 3
 """Along a side of a square of the picture's area; and pixels along a side of a cell."""
+_COARSER = 2
+"""The search is made on cells that are so many times larger."""
+_ZOOMS = [2 ** (step / 8) for step in range(-8, 9)]
+_LEAST_SIGNIFICANCE = 0.25
 _DARKEST = 0.02
 """Of the 99th percentile of brightness."""
 _FEWEST_CELLS = 100
@@ -34,7 +40,7 @@ class View:
 
     def __init__(self, image: Image) -> None:
         cell = np.sqrt(np.prod(image.shape)) / _CELLS
-        shape = [int(np.clip(side / cell, 1, 4 * _CELLS)) for side in image.shape]
+        shape = [_COARSER * int(np.clip(side / cell / _COARSER, 2, 2 * _CELLS)) for side in image.shape]
         rows, columns = (evenly_spaced(side, count * _TAPS) for side, count in zip(image.shape, shape, strict=True))
         taps = np.nan_to_num(image.scaled(image.at(rows, columns)), posinf=0).clip(0)
         is_usable = (image.hdr | (taps.max(2) < CLIPPED)) & (image.mask is None or image.mask[np.ix_(rows, columns)])
@@ -58,20 +64,45 @@ class View:
         return to_chroma(np.where((self._is_usable & (linear.min(2) > 0))[..., None], linear, np.nan))
 
 
-def matching_light(image: Image, brightness: Array, chroma: Array) -> Array:
-    """From the reference's `View`. Medians pass over whatever has moved."""
+class Reference(NamedTuple):
+    """The `brightness` of a view to match, and its `chroma` as it is to be."""
+
+    brightness: Array
+    chroma: Array
+
+    @classmethod
+    def of(cls, image: Image, light: Array) -> "Reference":
+        view = View(image)
+        return cls(view.brightness, view.chroma_under(light))
+
+
+def _details(brightness: Array) -> list[Array]:
+    """The fine and the coarse."""
+    coarse = brightness.reshape(len(brightness) // _COARSER, _COARSER, -1, _COARSER).mean((1, 3))
+    return [detail_of(np.log(np.maximum(one, 1e-3 * one.max()) + 1e-12)) for one in (brightness, coarse)]
+
+
+def _wanted_chroma(view: View, reference: Reference) -> Array | None:
+    """H x W x 2: the reference's, where this view shows it."""
+    (fine, coarse), (its_fine, its_coarse) = _details(view.brightness), _details(reference.brightness)
+    to_fine = np.array([[1, 1, _COARSER]] * 2 + [[1, 1, 1]], np.float32)
+    fits = (refined(its_fine, fine, fit.warp * to_fine) for fit in searched(its_coarse, coarse, _ZOOMS, turning=True))
+    if (best := max(fits, key=lambda fit: fit.significance)).significance < _LEAST_SIGNIFICANCE:
+        return None
+    return warped(reference.chroma.transpose(2, 0, 1), best.warp, fine.shape).transpose(1, 2, 0)
+
+
+def matching_light(image: Image, reference: Reference) -> Array | None:
+    """None if they have too little in common. Medians pass over whatever has moved."""
     view, light = View(image), as_it_came(image)
-    shared = overlap(view.brightness, brightness)
+    if (wanted := _wanted_chroma(view, reference)) is None:
+        return None
     for _ in range(_STEPS):
-        if shared is not None:
-            wanted = chroma[shared.in_second]
-            differences = view.chroma_under(light)[shared.in_first] - wanted
-            is_known = np.isfinite(differences).all(2)
-        if shared is None or is_known.sum() < _FEWEST_CELLS:
-            raise UnmeasurableError("it has too little in common with the picture that it is to match")
+        differences = view.chroma_under(light) - wanted
+        if (is_known := np.isfinite(differences).all(2)).sum() < _FEWEST_CELLS:
+            return None
         weights = 1 / (1 + (wanted[is_known] ** 2).sum(1) / _GREYISH**2) ** 2
-        step = np.quantile(differences[is_known], 0.5, axis=0, weights=weights, method="inverted_cdf")
-        if np.hypot(*step) < _NEAR_ENOUGH:
+        if np.hypot(*(step := weighted_medians(differences[is_known].T, weights))) < _NEAR_ENOUGH:
             break
         light = within_gamut(light_at(chroma_of(light, image.encoding) + step, image.encoding))
     return light

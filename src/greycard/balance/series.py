@@ -1,31 +1,37 @@
 """Pooling the findings of a shoot: by view, by scene, or all together. Nothing is decided until they are pooled."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from math import log
+from pathlib import Path
 
 import numpy as np
 
-from greycard.balance.finding import Finding
-from greycard.balance.light_sources import LightSource
-from greycard.balance.one_view import of_one_view
+from greycard.balance import edits
+from greycard.balance.finding import Clues, Finding
+from greycard.balance.light_sources import LightSource, Matched, Tinted
 from greycard.balance.scenes import scenes_of
-from greycard.change.meter import in_degrees
-from greycard.change.thumbnail import SMOOTH, thumbnail_of
-from greycard.colour.angles import recovery_error, unit
-from greycard.core.light import within_gamut
-from greycard.core.posterior import joint
-from greycard.estimators.base import Doubt
+from greycard.balance.steady import Witness, off_trend, pooled_doubt, radius_of, settled
+from greycard.change.meter import ChangeMeter
+from greycard.change.thumbnail import OF_STILLS, Thumbnail, thumbnail_of
+from greycard.change.tuning import TUNING, in_degrees
+from greycard.colour.angles import unit
+from greycard.core.capture import Capture
+from greycard.core.light import describe, within_gamut
+from greycard.core.posterior import Posterior, joint
+from greycard.errors import UnmeasurableError
 from greycard.pictures.picture import Picture
+from greycard.pictures.sensor_file import SensorFile
 
 LONGEST_PAUSE = timedelta(minutes=5)
 LONGEST_INTERVAL = timedelta(hours=1)
 """Shots are of one scene across the first, and of one time-lapse across the second."""
-_USUAL_RADIUS = 5.0
-"""Degrees, for methods that give none."""
-_MEDIAN_STEPS, _MEDIAN_SOFTNESS = 20, 0.5
-"""Weiszfeld's iteration for the geometric median, with distances softened by this many degrees."""
+_MEDIAN_SOFTNESS = 0.01
+"""Radians."""
+_NUMBERED = re.compile(r"(.*?)(\d{1,15})(\D*)", re.DOTALL)
 
 
 def _body(finding: Finding) -> tuple[str, ...]:
@@ -33,19 +39,11 @@ def _body(finding: Finding) -> tuple[str, ...]:
     return finding.sensor, finding.capture.make, finding.capture.model, finding.capture.serial
 
 
-def _radius(finding: Finding) -> float:
-    radius = finding.prediction.radius(finding.prediction.light)
-    return _USUAL_RADIUS if radius is None else float(radius)
-
-
-def _size_of_change(finding: Finding) -> float:
-    return 0.0 if finding.change is None else in_degrees(finding.change)
-
-
-def _pooled_doubt(findings: Sequence[Finding]) -> Doubt | None:
-    """Neighbours share much of their error, so together they are no surer than the mean of them."""
-    doubts = [finding.prediction.doubt for finding in findings if finding.prediction.doubt]
-    return Doubt(*np.mean(doubts, 0).tolist()) if doubts else None
+def sequence_of(capture: Capture, path: Path | None) -> tuple[Hashable, datetime | None]:
+    """What a shot may be in a run with, and when. Files with no time are ordered by the last number in their names."""
+    if capture.time is not None or path is None or not (parts := _NUMBERED.fullmatch(path.stem)):
+        return None, capture.time
+    return (path.parent, parts[1], parts[3], path.suffix), datetime.min + timedelta(microseconds=int(parts[2]) % 10**9)
 
 
 def runs(cameras: Sequence[Hashable], times: Sequence[datetime | None], pause: timedelta) -> Iterator[list[int]]:
@@ -68,59 +66,143 @@ def runs(cameras: Sequence[Hashable], times: Sequence[datetime | None], pause: t
 
 @dataclass(frozen=True)
 class ForSeries:
-    """A `LightSource` whose findings keep what `in_series` compares."""
+    """A `LightSource` whose findings keep the clues that `in_series` needs.
+
+    `takes_edits` is false when the user's balances are to be replaced. A raw is developed to suit its own brightness,
+    which `evens_exposure` must allow for.
+    """
 
     source: LightSource
+    takes_edits: bool = True
+    evens_exposure: bool = False
 
     def find(self, picture: Picture) -> Finding:
-        finding = self.source.find(picture)
-        return finding if finding.is_given else replace(finding, thumbnail=thumbnail_of(picture.image, SMOOTH))
+        source, chosen, failure = self.source, None, ""
+        if isinstance(source, Tinted):
+            return replace(replace(self, source=source.source).find(picture), tint=source.tint)
+        finding = (source.estimated if isinstance(source, Matched) else source).find(picture)
+        if finding.is_given:
+            return finding
+        if isinstance(source, Matched):
+            try:
+                chosen = source.find(picture)
+            except UnmeasurableError as error:
+                failure = str(error)
+        elif self.takes_edits:
+            chosen = edits.as_edited(picture)
+        lift = log(picture.lift) if self.evens_exposure and isinstance(picture, SensorFile) else 0.0
+        clues = Clues(thumbnail_of(picture.image, OF_STILLS), picture.path, lift, chosen, isinstance(source, Matched))
+        return replace(finding, clues=clues, failure=failure)
+
+
+def _with_one_balance(shots: Sequence[Finding], witnesses: Sequence[Witness]) -> list[Finding]:
+    whole, verdicts = settled(witnesses, shots[0], are_frames=False)
+    changes = np.array([verdict.chroma for verdict in verdicts]) - whole.chroma
+    for index, change in enumerate(changes):  # Shots that seem to share a light get the very same.
+        for earlier in (np.zeros(2), changes[index - 1] if index else change):
+            if in_degrees(change - earlier) < TUNING.noise.end:
+                changes[index] = earlier
+                break
+    light, doubt, has_changes = whole.prediction.light, whole.prediction.doubt, bool(changes.any())
+    shots = [replace(shot.pooled(light=light, doubt=doubt), change=to) for shot, to in zip(shots, changes, strict=True)]
+    mireds = np.array([1e6 / (describe(shot.light, shot).temperature or np.nan) for shot in shots])
+    levels = [
+        one.reading.shift.level + (shot.clues.lift if shot.clues else 0)
+        for one, shot in zip(witnesses, shots, strict=True)
+    ]
+    flicker = zip(shots, np.nan_to_num(off_trend(mireds)).tolist(), off_trend(np.array(levels)).tolist(), strict=True)
+    return [replace(shot, flicker=warmth * has_changes, brightness_flicker=level) for shot, warmth, level in flicker]
+
+
+def _of_one_view(shots: Sequence[Finding]) -> Iterator[list[Finding]]:
+    """Consecutive shots, divided into those that overlap, as a time-lapse's, a bracket's or a burst's do."""
+    views: list[list[tuple[Finding, Witness | None]]] = []
+    meter = None
+    for shot in shots:
+        view: Thumbnail | None = shot.clues.thumbnail if shot.clues else None
+        if view is None or meter is None or meter.step_to(view) is None:
+            meter = ChangeMeter(view, are_frames=False) if view else None
+            views.append([])
+        views[-1].append(
+            (shot, Witness.of(shot, view, meter.reading, is_at_rest=True, seconds=1) if view and meter else None)
+        )
+    for members in views:
+        findings, witnesses = [shot for shot, _ in members], [witness for _, witness in members if witness]
+        yield _with_one_balance(findings, witnesses) if len(members) > 1 else findings
+
+
+def _by_scene(views: Sequence[Sequence[int]], pooled: list[Finding]) -> Iterator[list[int]]:
+    """The scenes among consecutive views, whose findings in `pooled` get their scene's light.
+
+    Shots of one view share their error, so among a scene's they count as one.
+    """
+    firsts = [pooled[view[0]] for view in views]
+    lights = np.array([within_gamut(finding.prediction.light) for finding in firsts])
+    for members, light in scenes_of(lights, np.array(list(map(radius_of, firsts)))):
+        shared = [index for view in views[members] for index in view]
+        if len(views) > 1:
+            doubt = pooled_doubt([finding.prediction.doubt for finding in firsts[members]])
+            for index in shared:
+                pooled[index] = pooled[index].pooled(light=light, doubt=doubt)
+        by_change = defaultdict(list)
+        for index in shared:
+            by_change[(0, 0) if (change := pooled[index].change) is None else tuple(change)].append(index)
+        yield from by_change.values()
 
 
 def in_series(findings: Sequence[Finding]) -> list[Finding]:
     """The same findings, each with the light of its scene or time-lapse. Scenes count from 1 as they first appear.
 
     Each keeps its own posterior, since its neighbours are wrong when it is. A light that was given is final, and a
-    picture with no evidence takes no tint.
+    picture with no evidence takes no tint. A light that was chosen for one shot carries to the others of its scene.
     """
-    cameras = [(_body(finding), bool(finding.capture.flash_fired)) for finding in findings]
-    times = [None if one.is_given or one.status == "no-evidence" else one.capture.time for one in findings]
-    pooled, views, scenes = list(findings), list[list[int]](), list[list[int]]()
+    sequences = [sequence_of(one.capture, one.clues and one.clues.path) for one in findings]
+    cameras = [
+        (_body(one), bool(one.capture.flash_fired), name) for one, (name, _) in zip(findings, sequences, strict=True)
+    ]
+    times = [
+        None if one.is_given or one.status == "no-evidence" else time
+        for one, (_, time) in zip(findings, sequences, strict=True)
+    ]
+    pooled, views = [replace(finding, tint=None) for finding in findings], list[list[int]]()
     for run in runs(cameras, times, LONGEST_INTERVAL):
-        for members, shots in of_one_view([findings[index] for index in run]):
-            for index, finding in zip(run[members], shots, strict=True):
-                pooled[index] = finding
-            views.append(run[members])
+        indices = iter(run)
+        for shots in _of_one_view([pooled[index] for index in run]):
+            views.append([next(indices) for _ in shots])
+            for index, shot in zip(views[-1], shots, strict=True):
+                pooled[index] = shot
 
-    # Shots of one view share their error, so among a scene's they count as one.
-    for run in runs([cameras[view[0]] for view in views], [times[view[0]] for view in views], LONGEST_PAUSE):
-        anchors = [min((pooled[shot] for shot in views[index]), key=_size_of_change) for index in run]
-        lights = np.array([within_gamut(finding.prediction.light) for finding in anchors])
-        for members, light in scenes_of(lights, np.array(list(map(_radius, anchors)))):
-            shared = [index for view in run[members] for index in views[view]]
-            if len(run) > 1:
-                doubt = _pooled_doubt(anchors[members])
-                for index in shared:
-                    pooled[index] = pooled[index].pooled(light=light, doubt=doubt)
-            scenes += [[index] for index in shared if _size_of_change(pooled[index])]
-            scenes.append([index for index in shared if not _size_of_change(pooled[index])])
-    numbers = {index: number for number, scene in enumerate(sorted(scenes, key=min), 1) for index in scene}
-    return [replace(finding, scene=numbers.get(index), thumbnail=None) for index, finding in enumerate(pooled)]
+    # Numbers say nothing of how soon one shot followed another, so those are linked only by what they show.
+    timed = [findings[view[0]].capture.time for view in views]
+    visits = [
+        [views[index] for index in run] for run in runs([cameras[view[0]] for view in views], timed, LONGEST_PAUSE)
+    ]
+    visits += [[view] for view, time in zip(views, timed, strict=True) if time is None and len(view) > 1]
+    scenes = sorted((scene for visit in visits for scene in _by_scene(visit, pooled)), key=min)
+    numbers = {index: number for number, scene in enumerate(scenes, 1) for index in scene}
+    for visit in visits:
+        members = [index for view in visit for index in view]
+        carried = edits.carried([[pooled[index] for index in view] for view in visit]) if len(members) > 1 else []
+        for index, finding in zip(members, carried, strict=False):
+            pooled[index] = finding
+    return [
+        replace(edits.at_last(new), scene=numbers.get(index), tint=old.tint, clues=None)
+        for index, (old, new) in enumerate(zip(findings, pooled, strict=True))
+    ]
 
 
 def _as_one(findings: Sequence[Finding]) -> Finding:
     """From their joint posterior or, without posteriors, the light that is nearest to them all."""
     if len(findings) == 1:
         return findings[0]
-    lights = unit([within_gamut(finding.prediction.light) for finding in findings])
-    light, doubt = lights.mean(0), _pooled_doubt(findings)
+    doubt = pooled_doubt([finding.prediction.doubt for finding in findings])
     posteriors = [finding.prediction.posterior for finding in findings if finding.prediction.posterior]
     posterior = joint(posteriors) if posteriors else None
     if posterior is not None and doubt is None:
         light = posterior.mean()
     else:  # A photo's posterior holds "right as it is" too, and a taste is no part of it.
-        for _ in range(_MEDIAN_STEPS):
-            light = lights.T @ (1 / np.hypot(recovery_error(lights, light), _MEDIAN_SOFTNESS))
+        lights = unit([within_gamut(finding.prediction.light) for finding in findings])
+        light = Posterior(lights, np.full(len(lights), 1 / len(lights))).centre(_MEDIAN_SOFTNESS)
     return findings[0].pooled(light=light, posterior=posterior, doubt=doubt)
 
 

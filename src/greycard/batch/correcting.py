@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from greycard.balance.balancing import balance
+from greycard.balance.edits import CARRIED
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource, Temperature
 from greycard.batch import editor_output
 from greycard.batch.examining import Files
+from greycard.batch.recipes import by_content
 from greycard.batch.records import Made, Record, digest
 from greycard.batch.reruns import Done, Existing, Place, Rerun, name_of_capture
 from greycard.colour.angles import recovery_error
@@ -51,8 +53,10 @@ class Job:
     run: str
 
     def in_scene(self, finding: Finding) -> "Job":
-        """Its scene's light is no part of the recipe, so an output stays done when the shoot gains a neighbour."""
-        return replace(self, light_source=finding)
+        """An estimated light is no part of the recipe, so an output stays done when the shoot gains a neighbour."""
+        return replace(
+            self, light_source=finding, light=repr(by_content(finding)) if finding.method == CARRIED else self.light
+        )
 
     @property
     def _task(self) -> str:
@@ -61,10 +65,8 @@ class Job:
         return digest(repr((os.fsencode(self.source.resolve()), self.kind, options)).encode())
 
     def _recipe(self, data: bytes) -> str:
-        if self.kind in editor_output.KINDS:
-            sidecars = [path for path in [editor_output.beside(self.kind, self.source)] if path and path.is_file()]
-        else:
-            sidecars = sidecars_of(self.source) if is_raw(self.source) else []
+        editors = (editor.path_for(self.source) for editor in editor_output.SIDECARS.values())
+        sidecars = sorted({*sidecars_of(self.source), *editors}) if is_raw(self.source) else []
         beside = [digest(path.read_bytes()) for path in sidecars if path != self.target and os.access(path, os.R_OK)]
         return digest(repr((digest(data), beside, self.kind, self.options, self.light)).encode())
 
@@ -98,7 +100,7 @@ class Job:
             result = balance(picture, self.light_source, amount)
             output = result.output.data
         change = self.amount.strength * float(recovery_error(result.finding.light, as_it_came(picture.image)))
-        return output, Done(target, "written", result.notices, round(change, 2))
+        return output, Done(target, "written", result.notices, round(change, 2), result.finding.method)
 
     def _written(self, data: bytes, recipe: str, place: Place) -> Done:
         """A sidecar that the user has edited is merged: it keeps all else, and a balance that they set."""

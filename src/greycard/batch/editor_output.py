@@ -9,9 +9,7 @@ from greycard.errors import InputError
 from greycard.files.formats import is_raw
 from greycard.files.sidecar import dng_copy
 from greycard.files.sidecar.adobe import Adobe
-from greycard.files.sidecar.darktable import Darktable
-from greycard.files.sidecar.protocol import Sidecar
-from greycard.files.sidecar.rawtherapee import RawTherapee
+from greycard.files.sidecar.editors import SIDECARS as SIDECARS
 from greycard.pictures.opening import open_file
 from greycard.pictures.picture import Corrected, Picture
 from greycard.pictures.picture_file import PictureFile
@@ -21,7 +19,6 @@ from greycard.render.amount import Amount
 from greycard.render.sensor_light import partway
 from greycard.types import Array
 
-SIDECARS: dict[str, Sidecar] = {"xmp": Adobe(), "darktable": Darktable(), "rawtherapee": RawTherapee()}
 KINDS = (*SIDECARS, "dng")
 COPIES = "greycard-dng"
 """The folder beside a DNG that takes its copy, when there is no output folder."""
@@ -76,33 +73,14 @@ def earlier_sidecar(kind: str, raw: Path, target: Path) -> bytes:
     return next((path.read_bytes() for path in places if path.exists()), b"")
 
 
-def _as_seen_by(sidecar: Sidecar, picture: PictureFile) -> Image:
-    """With the editor's own matrices. A camera that the user gives stands in only where the file has none."""
-    camera = sidecar.camera(picture.file) if isinstance(picture, RawFile) else None
-    return picture.image.replace(camera=camera) if camera and camera.xyz_to_camera else picture.image
-
-
-def users_light(raw: Path, picture: PictureFile) -> Array | None:
-    """The light of a balance that the user set in any editor. Of several, the one that was saved last."""
-    if not isinstance(picture, RawFile):
-        return None
-    beside_it = [(sidecar, path) for sidecar in SIDECARS.values() if (path := sidecar.path_for(raw)).is_file()]
-    records = [
-        (sidecar, path.read_bytes()) for sidecar, path in sorted(beside_it, key=lambda pair: -pair[1].stat().st_mtime)
-    ]
-    records += [(Adobe(), dng_copy.edits_in(picture.file.data))] if picture.file.dng else []
-    seen = ((sidecar, data, _as_seen_by(sidecar, picture)) for sidecar, data in records if data)
-    lights = (sidecar.light(data, image) for sidecar, data, image in seen if sidecar.holds_users_balance(data, image))
-    return next((light for light in lights if light is not None), None)
-
-
 def holds_users_balance(kind: str, data: bytes, raw: Path) -> bool:
     if kind == "dng":
         return Adobe().holds_users_balance(dng_copy.edits_in(data))
     if kind not in SIDECARS or not data:
         return False
     with open_file(raw, ReadOptions()) as picture:  # As the editor sees it, whatever options greycard was given.
-        return SIDECARS[kind].holds_users_balance(data, _as_seen_by(SIDECARS[kind], picture))
+        image = picture.as_seen_by(SIDECARS[kind]) if isinstance(picture, RawFile) else picture.image
+        return SIDECARS[kind].holds_users_balance(data, image)
 
 
 class ForEditor(Picture):
@@ -115,7 +93,7 @@ class ForEditor(Picture):
         if not isinstance(picture, RawFile) or (kind == "dng" and picture.file.dng is None):
             raise InputError(f"it is not really a {'DNG' if kind == 'dng' else 'raw'} file")
         self._raw, self._kind, self._earlier = picture, kind, earlier
-        self.image = _as_seen_by(SIDECARS[kind], picture) if has_typed and kind == "xmp" else picture.image
+        self.image = picture.as_seen_by(SIDECARS[kind]) if has_typed and kind == "xmp" else picture.image
         self.notices = picture.notices
 
     @property
@@ -130,7 +108,7 @@ class ForEditor(Picture):
         if self._kind == "dng":
             return Corrected(dng_copy.with_neutral(self._earlier, as_light(light)))
         sidecar = SIDECARS[self._kind]
-        image = _as_seen_by(sidecar, self._raw)
+        image = self._raw.as_seen_by(sidecar)
         written = sidecar.with_balance(self._earlier, describe(light, image), image)
         held = sidecar.light(written, image)
         if held is None or (degrees := recovery_error(held, light)) < _HELD_DEGREES:

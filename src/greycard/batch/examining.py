@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
+from greycard.batch.planning import Found
 from greycard.batch.running import Failure
 from greycard.files.estimates_table import cells
 from greycard.files.formats import read_file
@@ -19,7 +20,6 @@ from greycard.pictures.read_options import ReadOptions
 
 KEPT_BYTES = 300 * 2**20
 _BYTES_TO_A_PIXEL = 3
-_Item = TypeVar("_Item")
 
 
 class Files:
@@ -103,10 +103,15 @@ Pooling = Callable[[Sequence[Finding]], Sequence[Finding]]
 
 
 def pooled(
-    results: Iterable[tuple[_Item, Examined | Failure]], pooling: Pooling
-) -> Iterator[tuple[_Item, Examined | Failure]]:
+    results: Iterable[tuple[Found, Examined | Failure]], pooling: Pooling
+) -> Iterator[tuple[Found, Examined | Failure]]:
     """The same results in the same order, with their findings pooled."""
     pairs = list(results)
     findings = iter(pooling([result.finding for _, result in pairs if isinstance(result, Examined)]))
     for item, result in pairs:
-        yield item, Examined(next(findings), result.picture) if isinstance(result, Examined) else result
+        if isinstance(result, Examined):
+            finding = next(findings)
+            result = (
+                Failure(f"{item.path}: {finding.failure}") if finding.failure else Examined(finding, result.picture)
+            )
+        yield item, result

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from greycard.balance.series import LONGEST_INTERVAL, runs
+from greycard.balance.series import LONGEST_INTERVAL, runs, sequence_of
 from greycard.core.capture import Capture
 from greycard.files import exif
 from greycard.files.capture_tags import capture_of
@@ -17,6 +17,7 @@ class Header(NamedTuple):
     """`is_done` is true when an earlier run has corrected the file."""
 
     capture: Capture
+    path: Path | None = None
     is_done: bool = False
 
 
@@ -43,15 +44,16 @@ def capture_in(data: bytes, path: Path) -> Capture:
 
 
 def read_header(path: Path, is_done: Callable[[bytes], bool]) -> Header:
-    """A file without a time is not worth asking whether it `is_done`."""
+    """A file that is in no sequence is not worth asking whether it `is_done`."""
     data = read_file(path)
     capture = capture_in(data, path)
-    return Header(capture, capture.time is not None and is_done(data))
+    return Header(capture, path, sequence_of(capture, path)[1] is not None and is_done(data))
 
 
 def worth_estimating(headers: Sequence[Header]) -> list[int]:
     """The indices of the files that may share a light with another, unless all that may share it are done."""
-    cameras = [(header.capture.make, header.capture.model) for header in headers]
-    times = [header.capture.time for header in headers]
+    sequences = [sequence_of(header.capture, header.path) for header in headers]
+    cameras = [(one.capture.make, one.capture.model, name) for one, (name, _) in zip(headers, sequences, strict=True)]
+    times = [time for _, time in sequences]
     linked = (run for run in runs(cameras, times, LONGEST_INTERVAL) if len(run) > 1)
     return sorted(index for run in linked if not all(headers[member].is_done for member in run) for index in run)

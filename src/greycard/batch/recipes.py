@@ -26,8 +26,8 @@ def by_content(setting: Any) -> object:
             return replace(setting, model=digest(read_file(Path(model))))
         case ReadOptions(mask=mask) if mask:
             return replace(setting, mask=digest(read_file(Path(mask))))
-        case Matched(_, chroma):
-            return digest(chroma.tobytes())
+        case Matched(references):
+            return [digest(reference.chroma.tobytes()) for reference in references]
         case SavedRow(row):
             return row
         case Finding():

@@ -28,12 +28,13 @@ Outcome = Literal["written", "already done", "kept as you set it", "made with ot
 
 @dataclass(frozen=True)
 class Done:
-    """`notices` do not name the file. `change` is the degrees by which its balance moved, if it was written."""
+    """`notices` do not name the file. If it was written, its balance moved by `change` degrees, by that `method`."""
 
     target: Path
     outcome: Outcome = "written"
     notices: tuple[str, ...] = ()
     change: float = 0.0
+    method: str = ""
 
 
 class Existing(Enum):

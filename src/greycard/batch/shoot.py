@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from greycard.balance import light_sources, series
-from greycard.balance.light_sources import Estimated, LightSource, Tinted
+from greycard.balance.light_sources import AsEdited, Estimated, LightSource, Matched, Tinted
 from greycard.balance.saved_rows import SavedRow
 from greycard.batch import editor_output
 from greycard.batch.correcting import Job
@@ -118,7 +118,8 @@ class Shoot:
         if self.saved is not None:
             return list(self._rows(self.saved, inputs, files, pool, progress))
         if self.like is not None:
-            return [light_sources.like(examine(self.like, files, self.light_source).finding, self.like)] * len(inputs)
+            reference = examine(self.like, files, AsEdited(self.light_source)).finding
+            return [light_sources.like(reference, self.like)] * len(inputs)
         if not self.together:
             return [self.light_source] * len(inputs)
         results = estimate_all(inputs, files, self.light_source, series.together, pool, progress, for_later=True)
@@ -126,9 +127,9 @@ class Shoot:
 
     @property
     def _is_series(self) -> bool:
-        """Whether nothing but each picture and its neighbours has a say in the light."""
+        """Whether nothing but each picture, its neighbours and a reference to match has a say in the light."""
         source = self.light_source.source if isinstance(self.light_source, Tinted) else self.light_source
-        return isinstance(source, Estimated) and not (self.like or self.saved or self.together or self.each)
+        return isinstance(source, Estimated | Matched) and not (self.like or self.saved or self.together or self.each)
 
     def _in_series(self, jobs: Mapping[Found, Job], files: Files, pool: Pool, progress: Progress) -> dict[Found, Job]:
         """The jobs that have a scene's light. A file that is alone finds its own as it is corrected."""
@@ -139,7 +140,8 @@ class Shoot:
             headers.append(Header(Capture()) if isinstance(header, Failure) else header)
         inputs = list(jobs)
         wanted = [inputs[index] for index in worth_estimating(headers)]
-        light_source = series.ForSeries(self.light_source)
+        takes_edits = not (self.overwrite and self.kind in editor_output.KINDS)
+        light_source = series.ForSeries(self.light_source, takes_edits, self.amount.evens_exposure)
         results = estimate_all(wanted, files, light_source, series.in_series, pool, progress, for_later=True)
         return {
             found: jobs[found].in_scene(result.finding) for found, result in results if isinstance(result, Examined)

@@ -1,124 +1,127 @@
-"""The change of light through a run of views, each measured against a key view, so that errors do not add up."""
+"""The change of light through a run of views.
 
+Each view is measured against a key view, and old keys are kept. So errors do not add up, and a picture that comes
+again is measured as it was before.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from greycard.change.panning import Alignment, aligned
-from greycard.change.shift import change_of_detail, common_change
-from greycard.change.thumbnail import SIDE, Thumbnail
-from greycard.colour.angles import DEGREES_PER_CHROMA
-from greycard.core.arrays import ramp
+from greycard.change.alignment import IDENTITY, Alignment, refined, searched
+from greycard.change.shift import Shift, distance, shift_between
+from greycard.change.thumbnail import Thumbnail
+from greycard.change.tuning import TUNING, in_degrees
 from greycard.types import Array
 
-_NEW_KEY = 0.2
-"""A view becomes the key when this share of it is new."""
-_ANOTHER_THING = np.array([0.4, 0.12, 0.12], np.float32)[:, None, None]
-_UNCHANGED = np.array([0.08, 0.04, 0.04], np.float32)[:, None, None]
-"""In log brightness and chroma. Past the first a block of cells shows something else, and within the second a cell
-is kept from one key to the next."""
-_FADING, _NEW_EXPOSURE = 0.4, 0.3
-"""A tone curve can change a frame's chroma by the first share for each unit of log exposure. After the second, the key
-is renewed."""
-_MOST_ON_PLAIN_GROUND, _DETAIL_MAY_DIFFER = 4.0, 0.3
-"""Between stills: the most degrees of change with no detail to bear them out, and the share that it may miss by."""
-_ROUGH_FIT = 0.65
-"""Fine texture fits no better than this once it has moved. That is enough if its mean colour has not jumped."""
-_JUMP = 1.5
-"""Degrees. After a greater change, a frame that only fits loosely may as well be of something else."""
+_ZOOMS_OF_STILLS = (1, 0.88, 1.13, 0.77, 1.3)
+_STILL_CAMERA = 0.04
+"""A smaller move, as a share of the view, is a shake."""
+_CLEARLY_BETTER = 0.1
+"""In significance. A search may find a passing thing, and not the scene."""
+_STILL_LAYOUT, _MOST_OTHERS = 0.02, 0.7
+"""A thing has come to stay if the layout moves by less than the first, and it covers less than the second."""
+_AT_REST = 0.12
+"""Of a `shift.distance`."""
+_UNMEASURED_MOVE = np.array([0, 0.25, 0])
+"""What a frame of a whip pan counts as."""
 
 
-class Step(NamedTuple):
-    """The shares of a view that are `new` since the last key, and that are new ground. Both are 0 until the next."""
+class Reading(NamedTuple):
+    """What has changed since a run's first view. `position` sums each `Alignment.motion`."""
 
-    new: float = 0.0
-    travel: float = 0.0
-
-
-def in_degrees(chroma: Array) -> float:
-    return float(np.hypot(chroma[0], chroma[1])) * DEGREES_PER_CHROMA
+    shift: Shift = Shift()
+    position: Array = np.zeros(3)
 
 
-def _share_of_other_things(differences: Array, has_changed_use: Array) -> float:
-    """In blocks of 2 x 2 cells, since noise and a small shake change only single cells and lines."""
-    is_other = (abs(differences) > _ANOTHER_THING).any(0) | has_changed_use
-    return float(is_other.reshape(SIDE // 2, 2, SIDE // 2, 2).all((1, 3)).mean())
+@dataclass(frozen=True, eq=False)
+class _Key:
+    view: Thumbnail
+    reading: Reading
+
+
+def _apart(layouts: Array, view: Thumbnail) -> Array:
+    apart: Array = abs(layouts - view.layout).sum(-1)
+    return apart
 
 
 class ChangeMeter:
-    """`change` is how far the light's chroma has moved since the `first` view. The key is held under that light.
+    """Stills must show that they overlap. `are_frames` gives the views the benefit of the doubt.
 
-    Stills must show that they overlap. `are_frames` gives the views the benefit of the doubt.
+    `reading` is the last view's, and `rest` the seconds for which its light and its things have stayed as they are.
     """
 
     def __init__(self, first: Thumbnail, *, are_frames: bool) -> None:
-        self._key, self._are_frames, self._offset = first, are_frames, np.zeros(3, np.float32)
-        self._last: Thumbnail | None = None
-        self._pan, self._exposure_of_key = (0, 0), 0.0
+        self._are_frames, self._last, self.reading, self.rest = are_frames, first, Reading(), 0.0
+        self._keys, self._warp, self._at_rest_since = [_Key(first, self.reading)], IDENTITY, Shift()
 
-    @property
-    def change(self) -> Array:
-        return self._offset[1:].astype(np.float64)
+    def _fit(self, before: Thumbnail, view: Thumbnail, guess: Array, *, may_search: bool = True) -> Alignment | None:
+        fit = refined(before.detail, view.detail, guess)
+        if may_search and fit.loose_correlation < TUNING.worn_fit:
+            zooms = (1,) if self._are_frames else _ZOOMS_OF_STILLS
+            found = searched(before.detail, view.detail, zooms, turning=not self._are_frames)[0]
+            fit = found if found.significance > max(fit.significance + _CLEARLY_BETTER, TUNING.stills_fit) else fit
+        if self._are_frames:
+            return fit if fit.loose_correlation > TUNING.frames_fit else None
+        return fit if fit.significance_beyond_lines(view.detail) > TUNING.stills_fit else None
 
-    @property
-    def exposure(self) -> float:
-        """The change in log brightness of the same things."""
-        return float(self._offset[0])
+    def _use(self, key: _Key) -> None:
+        """The key in use is the last, and the one that has gone unused for longest is dropped."""
+        self._keys, self._warp = [*(other for other in self._keys if other is not key), key][-TUNING.keys :], IDENTITY
 
-    def _against_key(self, view: Thumbnail, light: Array) -> tuple[Alignment, Array, Array] | None:
-        alignment = aligned(self._key, view, self._pan)
-        if alignment is None or alignment.mismatch > _ROUGH_FIT:
+    def _against_a_key(self, view: Thumbnail) -> Alignment | None:
+        apart = _apart(np.array([key.view.layout for key in self._keys]), view)
+        nearest = self._keys[apart.argmin()]
+        is_revisit = apart.min() < min(TUNING.alike, apart[-1])
+        if is_revisit and (fit := self._fit(nearest.view, view, IDENTITY, may_search=False)):
+            self._use(nearest)
+            return fit
+        return self._fit(self._keys[-1].view, view, self._warp)
+
+    def _against_the_last(self, view: Thumbnail) -> Alignment | None:
+        """Frames that have turned into others with no move, as in a dissolve, have nothing to measure by."""
+        key = self._keys[-1]
+        if key.view is self._last or not (fit := self._fit(self._last, view, IDENTITY)):
             return None
-        if not alignment.may_fit and in_degrees(view.chroma - self.change - self._key.chroma) > _JUMP:
+        if (
+            self._are_frames
+            and np.linalg.norm(self.reading.position + fit.motion - key.reading.position) < _STILL_CAMERA
+        ):
             return None
-        key = alignment.moved(self._key.planes)
-        offset = common_change(key, view, light, self._offset, is_next=self._are_frames).astype(np.float32)
-        if not self._are_frames:
-            is_sure = alignment.surely_fits(self._key, view) and self._is_no_backdrop(key, view, offset[1:])
-            return (alignment, key, offset) if is_sure else None
-        if view.is_rendered:
-            offset[1:] = self._unless_a_fade(view, offset)
-        is_smooth = in_degrees(offset[1:] - self.change) < _JUMP
-        return (alignment, key, offset) if is_smooth or alignment.surely_fits(self._key, view) else None
+        self._use(_Key(self._last, self.reading))
+        return fit
 
-    def _is_no_backdrop(self, key: Array, view: Thumbnail, change: Array) -> bool:
-        """A plain backdrop of another colour looks like a change of light, but what stands before it does not."""
-        if (of_detail := change_of_detail(key, view.planes)) is None:
-            return in_degrees(change) < _MOST_ON_PLAIN_GROUND
-        return in_degrees(of_detail - change) < _JUMP / 2 + _DETAIL_MAY_DIFFER * in_degrees(change)
+    def _is_whip_pan(self, view: Thumbnail) -> bool:
+        if not self._are_frames or _apart(self._last.layout, view) > TUNING.cut:
+            return False
+        return refined(self._last.detail, view.detail).correlation < TUNING.worn_fit
 
-    def _unless_a_fade(self, view: Thumbnail, offset: Array) -> Array:
-        """The change in chroma, as far as the change in exposure cannot account for it."""
-        ahead = offset[1:] - self.change
-        colourfulness = float(np.nanmean(np.hypot(view.planes[1], view.planes[2])))
-        by_exposure = _FADING * abs(offset[0] - self._exposure_of_key) * colourfulness + 1e-9
-        return np.asarray(self.change + ahead * ramp(np.hypot(*ahead) / by_exposure, 1, 2))
+    def _needs_a_key(self, fit: Alignment, shift: Shift, *, is_still: bool) -> bool:
+        """After a move; or once another light, or a thing in part of the view, has come to stay."""
+        moved = float(np.linalg.norm(fit.motion))
+        if moved > TUNING.new_ground or (moved > _STILL_CAMERA and fit.loose_correlation < TUNING.worn_fit):
+            return True
+        has_a_new_light = in_degrees(shift.change) > TUNING.news_degrees * (1 if self._are_frames else 4)
+        has_a_new_thing = is_still and TUNING.news_share < shift.others < _MOST_OTHERS
+        return self.rest > 2 * TUNING.rest_seconds and (has_a_new_light or has_a_new_thing)
 
-    def _set_key(self, key: Thumbnail) -> None:
-        self._key, self._exposure_of_key, self._last, self._pan = key, float(self._offset[0]), None, (0, 0)
-
-    def restart(self, view: Thumbnail) -> None:
-        """Go on from a view that could not be measured, as if the light had not changed."""
-        self._set_key(view.less(self._offset))
-
-    def step_to(self, view: Thumbnail, light: Array) -> Step | None:
-        """None if the view has too little in common with those before. `light` is the first view's, roughly."""
-        found, least_new = self._against_key(view, light), 0.0
-        if found is None and self._last is not None:  # The camera has turned or zoomed since the key.
-            self.restart(self._last)
-            least_new = _NEW_KEY
-            found = self._against_key(view, light)
-        if found is None:
-            return None
-        (alignment, key, self._offset), self._last = found, view
-        self._pan = alignment.down, alignment.across
-        planes = view.planes - self._offset[:, None, None]
-        differences = planes - key
-        new = max(_share_of_other_things(differences, np.isnan(key[0]) != np.isnan(planes[0])), least_new)
-        if abs(self._offset[0] - self._exposure_of_key) > _NEW_EXPOSURE and self._are_frames and view.is_rendered:
-            self.restart(view)
-        elif new >= _NEW_KEY:
-            self._set_key(Thumbnail.of_planes(np.where((abs(differences) < _UNCHANGED).all(0), key, planes)))
+    def step_to(self, view: Thumbnail, seconds: float = np.inf) -> Reading | None:
+        """None if the view has too little in common with those before."""
+        if fit := self._against_a_key(view) or self._against_the_last(view):
+            key = self._keys[-1]
+            shift, self._warp = shift_between(key.view, view, fit), fit.warp
+            if not self._are_frames or np.linalg.norm(key.reading.position + fit.motion) < _STILL_CAMERA:
+                shift = shift.beyond_noise()  # In a pan, that would lose a slow drift at each new key.
+            self.reading = Reading(key.reading.shift.then(shift), key.reading.position + fit.motion)
+        elif self._is_whip_pan(view):
+            self.reading = Reading(self.reading.shift, self.reading.position + _UNMEASURED_MOVE)
         else:
-            return Step()
-        return Step(new, max(alignment.travel, least_new))
+            return None
+        is_still, self._last = _apart(self._last.layout, view) < _STILL_LAYOUT, view
+        self.rest += seconds
+        if distance(self.reading.shift, self._at_rest_since) > _AT_REST:
+            self._at_rest_since, self.rest = self.reading.shift, 0.0 if self._are_frames else seconds
+        if fit is None or self._needs_a_key(fit, shift, is_still=bool(is_still)):
+            self._use(_Key(view, self.reading))
+        return self.reading

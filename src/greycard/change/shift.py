@@ -1,105 +1,142 @@
-"""The change of light between two aligned thumbnails. It shifts every surface's colour, and an object only a few."""
+"""The change of light between two aligned views. A light shifts every surface's colour, and a thing only its own."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from greycard.change.panning import spread
+from greycard.change.alignment import Alignment, blurred, warped
 from greycard.change.thumbnail import Thumbnail
-from greycard.core.arrays import ramp
+from greycard.change.tuning import TUNING, in_degrees
+from greycard.colour.angles import DEGREES_PER_CHROMA
+from greycard.core.arrays import Ramp, ramp
 from greycard.types import Array
 
 _GREYISH = 0.2
-"""In log chroma. Greys change as the light does, and strong colours only roughly, so greys count most."""
-_LEAST_REACH, _REACH_IN_NOISE, _CLIMBING_STEPS = 0.04, 6.0, 4
-"""Changes in log chroma agree when they are within the first, or within so many times their scatter."""
-_PRECISION = np.array([1 / 3, 1, 1], np.float32) ** 2
-"""How much differences in log brightness and in chroma count."""
-_BESIDE_A_GAP = 0.003
-"""The weight of a cell whose slope is not known."""
-_MOTION_FIRST, _STILLNESS = 0.3, 1e-7
-"""The weights of two beliefs: that the light is as expected, and that no motion is left."""
-_BIAS_IN_VARIANCE = 0.6
-"""Cells that scatter widely are also biased, by about this times their variance, however many they are."""
-_BELIEVED = (2.0, 4.0)
-"""Between so many standard errors a change comes to be believed. Noise would otherwise add up from key to key."""
-_SAME_SLOPE, _FLAT_SLOPE, _FEWEST_DETAILS = 0.5, 0.02, 12
-"""Two slopes of log brightness are the same if they differ by under the first share of one, less the second."""
-_BENEFIT_OF_DOUBT = 2.5
-"""In a clip, the light has not jumped unless this many times more of the view says that it has."""
+"""In chroma. A photo's greys change as the light does, and its strong colours only roughly, so greys count most."""
+_STRONG_COLOUR, _PURE_COLOUR = 0.55, 1.4
+_DARK, _BLACK = -2.0, -3.5
+"""In chroma, and in log brightness from the mean. Cells follow a change of light less, and then not at all."""
+_ONE_COLOUR = 0.05
+"""In chroma: cells that are nearer have one colour."""
+_SMALL_EXPOSURE = 0.25
+"""In log brightness: a change that leaves colours as they are."""
+_NEAR_WHITE = Ramp(-0.6, -0.2)
+"""In log brightness. A photo's highlights follow it less, too."""
+_SAME_DETAIL = 0.25
+"""The mean squared difference in detail at which a cell counts half as showing the same thing."""
+_COLOUR_EDGE = 0.03
+"""In chroma. A cell that differs so much from its neighbours is a mixture, which any motion changes."""
+_PLAIN_CELL = 0.25
+"""What a cell without detail counts, beside one with it."""
+_HAS_DETAIL, _UNSEEN_MOTION = Ramp(0.08, 0.22), 100
+"""Of the detail that two views share. With none, a tilt of so many cells over a sky would pass for a new light."""
+_DRAWN = 1e-4
+"""A cell with less energy of detail is part of a bar or a caption's ground, and not of the scene."""
+_CELL_NOISE = 0.012
+"""In chroma."""
+_OTHER_THING = np.array([0.4, 0.12, 0.12], np.float32)[:, None]
+"""In log brightness and chroma: a cell that differs by more shows something else."""
+_CLIMBING_STEPS = 3
+_FEWEST_CELLS = 24
 
 
-def _weighted_median(values: Array, weights: Array) -> np.floating[Any]:
-    order = values.argsort()
-    passed = weights[order].cumsum()
-    median: np.floating[Any] = values[order[passed.searchsorted(passed[-1] / 2)]]
-    return median
+class Shift(NamedTuple):
+    """The changes in log brightness, and in the light's chroma. `others` is the share that shows other things.
+
+    `disputed` is a further change in chroma that most of the view shows, but which may be a thing's.
+    """
+
+    level: float = 0.0
+    change: Array = np.zeros(2)
+    disputed: Array = np.zeros(2)
+    others: float = 0.0
+
+    def beyond_noise(self) -> "Shift":
+        share = TUNING.noise.at(in_degrees(self.change + self.disputed))
+        return self._replace(change=share * self.change, disputed=share * self.disputed)
+
+    def then(self, later: "Shift") -> "Shift":
+        return Shift(self.level + later.level, self.change + later.change, self.disputed + later.disputed, later.others)
 
 
-def _count_near(changes: Array, centre: Array, reach: float) -> int:
-    """How many of 3 x N changes have about the chroma of `centre`."""
-    return int(np.count_nonzero(np.hypot(changes[1] - centre[1], changes[2] - centre[2]) < reach / 2))
+def weighted_medians(values: Array, weights: Array) -> Array:
+    """Of each row."""
+    order = values.argsort(1)
+    middles = (weights[order].cumsum(1) < weights.sum() / 2).sum(1)
+    rows = np.arange(len(values))
+    medians: Array = values[rows, order[rows, middles]]
+    return medians
 
 
-def _nearest_peak(changes: Array, weights: Array, centre: Array, reach: float) -> Array:
-    """By mean shift among 2 x N changes: the weight that each has where they are densest near `centre`."""
+def _distances(changes: Array, centre: Array) -> Array:
+    distances: Array = np.hypot(changes[0] - centre[0], changes[1] - centre[1])
+    return distances
+
+
+def _mode(changes: Array, weights: Array, centre: Array) -> Array:
+    """Of 2 x N changes, by mean shift from `centre`."""
+    reach = max(0.5 * float(np.hypot(*centre)), 3 * _CELL_NOISE)
     for _ in range(_CLIMBING_STEPS):
-        offsets = changes - centre[:, None]
-        pull: Array = weights * np.maximum(reach**2 - offsets[0] ** 2 - offsets[1] ** 2, 0)
-        centre = changes @ pull / (pull.sum() + 1e-12)
-    return pull
+        pull = weights * np.maximum(1 - (_distances(changes, centre) / reach) ** 2, 0) + 1e-9 * weights
+        centre = changes @ pull / pull.sum()
+    return centre
 
 
-def _beyond_motion(residues: Array, slopes: Array, weights: Array, motion_first: float) -> Array:
-    """The part of 3 x N residues that is common to them, once a small motion has explained all that it can.
+@np.errstate(all="ignore")
+def shift_between(before: Thumbnail, after: Thumbnail, alignment: Alignment) -> Shift:
+    then, now = warped(before.planes, alignment.warp, after.detail.shape).reshape(3, -1), after.planes.reshape(3, -1)
+    known = np.flatnonzero(~np.isnan(then[0] + now[0]))
+    if len(known) < _FEWEST_CELLS:
+        return Shift(others=1.0)
+    earlier = np.where(np.isnan(alignment.earlier), after.detail, alignment.earlier)
+    products = np.array([(after.detail - earlier) ** 2, after.detail * earlier, after.detail**2])
+    mismatch, shared_detail, energy = blurred(products, 1.0).reshape(3, -1)[:, known]
+    edges = np.fmin(np.hypot(*(after.planes[1:] - blurred(np.nan_to_num(after.planes[1:]), 0.8))), 1).ravel()
+    then, now = then[:, known], now[:, known]
+    changes, middle = now - then, (now + then) / 2  # Weights from either view alone would favour its noise.
+    level, saturation = middle[0] - middle[0].mean(), np.hypot(middle[1], middle[2]) * after.is_rendered
+    responds = 1 - after.is_rendered * _NEAR_WHITE.at(np.maximum(then[0], now[0]))
+    weights = np.exp(np.minimum(level, 0)) * (responds + 0.05) / (1 + (saturation / _GREYISH) ** 2)
+    weights *= (_PLAIN_CELL + shared_detail.clip(0, 0.5)) / (1 + (mismatch / _SAME_DETAIL) ** 2)
+    weights /= 1 + (edges[known] / _COLOUR_EDGE) ** 2
+    weights /= weights.sum()
 
-    It is Lucas and Kanade's least squares, on 2 x 3 x N `slopes`. A tilt over a sky would otherwise be a new light.
-    """
-    weights = weights / weights.sum()
-    mean_residue, mean_slopes = residues @ weights, slopes @ weights
-    weighted = (slopes * _PRECISION[:, None] * weights).reshape(2, -1)
-    shared = mean_slopes * _PRECISION * (1 - motion_first)
-    normal = weighted @ slopes.reshape(2, -1).T - shared @ mean_slopes.T + _STILLNESS * np.eye(2)
-    motion = np.linalg.solve(normal, weighted @ residues.ravel() - shared @ mean_residue)
-    beyond = mean_residue - motion @ mean_slopes
-    scatter = residues[1:] - np.tensordot(motion, slopes[:, 1:], 1) - beyond[1:, None]
-    squares = (scatter * scatter).sum(0)
-    standard_error = np.sqrt(squares @ weights**2 + (_BIAS_IN_VARIANCE * squares @ weights) ** 2) + 1e-9
-    beyond[1:] *= ramp(np.hypot(*beyond[1:]) / standard_error, *_BELIEVED)
-    return np.asarray(beyond)
+    medians = weighted_medians(changes, weights)
+    most = _mode(changes[1:], weights, medians[1:])
+    others = float((abs(changes - medians[:, None]) > _OTHER_THING).any(0).mean())
+    degrees = in_degrees(most)
+    if after.is_rendered:
+        stops = max(abs(medians[0]) - _SMALL_EXPOSURE, 0)
+        most = most * ramp(np.hypot(*most) / (TUNING.by_exposure * stops * (weights @ saturation) + 1e-9), 1, 2)
+    if degrees < TUNING.noise.start:
+        return Shift(float(medians[0]), most.astype(np.float64), others=others)
 
-
-def common_change(before: Array, after: Thumbnail, light: Array, expected: Array, *, is_next: bool) -> Array:
-    """The change in log brightness and chroma that most cells share, from the planes of an aligned earlier view.
-
-    `light` is the chroma of a grey in that view. If enough cells bear out the `expected` change, the rest are objects.
-    A frame that `is_next` in a clip is likelier to have moved than to be under another light.
-    """
-    both = (before + after.planes - expected[:, None, None]) / 2  # Weights from either alone would favour its noise.
-    is_known = ~np.isnan(both[0])
-    slopes, changes = np.stack(np.gradient(both, axis=(1, 2)))[..., is_known], (after.planes - before)[:, is_known]
-    has_slope = ~np.isnan(slopes[0, 0] + slopes[1, 0])
-    slopes[..., ~has_slope] = 0
-    level, x, y = both[:, is_known] - np.array([after.level - expected[0], *light], np.float32)[:, None]
-    weights = np.exp(np.minimum(level, 0)) * (has_slope + _BESIDE_A_GAP) / (1 + (x * x + y * y) / _GREYISH**2)
-
-    scatters = [spread(change)[0] for change in changes]
-    middles = np.array([_weighted_median(change, weights) for change in changes])
-    reach = max(_LEAST_REACH, _REACH_IN_NOISE * max(scatters[1:]))
-    against, in_favour = (_count_near(changes, centre, reach) for centre in (expected, middles))
-    has_jumped = in_favour > against * (_BENEFIT_OF_DOUBT if is_next else 1)
-    pull = _nearest_peak(changes[1:], weights, (middles if has_jumped else expected)[1:], reach)
-    if not pull.any():
-        return expected
-    off_level = (changes[0] - middles[0]) / max(_LEAST_REACH, _REACH_IN_NOISE * scatters[0])
-    return expected + _beyond_motion(
-        changes - expected[:, None], slopes, pull / (1 + off_level**2), _MOTION_FIRST * is_next
+    size, distances = degrees / DEGREES_PER_CHROMA, _distances(changes[1:], most)
+    is_sluggish = (level < _DARK) | (saturation > _STRONG_COLOUR) | (responds < 0.5)
+    tolerance = np.where(is_sluggish, size / 10, size / 4) * (
+        (level > _BLACK) & (energy > _DRAWN) & (saturation < _PURE_COLOUR)
     )
+    has_stayed = (np.hypot(changes[1], changes[2]) < tolerance) & (mismatch < 2 * _SAME_DETAIL)
+    stayed = has_stayed.mean() - np.mean(_distances(changes[1:], 2 * most) < tolerance)  # Noise is as likely there.
+    alike = weights * (distances < size / 4 + _CELL_NOISE) + 1e-12
+    other_colours = alike @ (_distances(middle[1:], weighted_medians(middle[1:], alike)) > _ONE_COLOUR) / alike.sum()
+    is_colourful = TUNING.colourful.at(other_colours)
+    slope = np.hypot(*(np.nanmean(np.diff(after.planes[1], axis=axis)) for axis in (0, 1)))
+    by_motion = slope * _UNSEEN_MOTION * (1 - _HAS_DETAIL.at(shared_detail.mean()))
+    belief = (
+        (1 - TUNING.stayed.at(stayed * (2.5 - 1.5 * is_colourful)))
+        * max(is_colourful, 1 - TUNING.on_one_colour.at(degrees))
+        * TUNING.agreeing.at(weights @ (distances < size / 2 + 2 * _CELL_NOISE))
+        * ramp(size / (np.nan_to_num(by_motion) + 1e-9), 1, 2)
+    )
+    return Shift(float(medians[0]), belief * most.astype(np.float64), (1 - belief) * most.astype(np.float64), others)
 
 
-def change_of_detail(before: Array, after: Array) -> Array | None:
-    """The change in chroma of the cells that have the same relief in both, and so surely show the same things."""
-    then, now = (np.stack(np.gradient(planes[0])) for planes in (before, after))
-    is_same = np.hypot(*(now - then)) < _SAME_SLOPE * np.hypot(*now) - _FLAT_SLOPE
-    changes = (after - before)[1:, is_same & ~np.isnan(before[0] + after[0])]
-    return np.median(changes, 1) if changes.shape[1] >= _FEWEST_DETAILS else None
+def distance(one: Shift, other: Shift) -> float:
+    """At 1, the difference is worth asking the estimator about."""
+    return max(
+        in_degrees(one.change - other.change) / TUNING.news_degrees,
+        in_degrees(one.disputed - other.disputed) / TUNING.news_degrees,
+        abs(one.level - other.level) / TUNING.news_level,
+        abs(one.others - other.others) / TUNING.news_share,
+    )

@@ -109,6 +109,7 @@ def _into_folder(clips: Sequence[Path], folder: Path | None, job_for: "_JobFor",
 @click.option("--from", "saved", type=options.FILE, help="Apply each shot's light in this CSV.")
 @options.strength
 @options.mood
+@options.even_exposure
 @click.option(
     "--crf", type=click.IntRange(0, 51), default=18, show_default=True, help="Quality; lower is better and larger."
 )
@@ -135,7 +136,7 @@ def video(sources: Sequence[Path], output: Path | None, read_options: "ReadOptio
     if given["saved"] and any(source.is_dir() for source in sources):
         raise click.UsageError("--from is for clips; for a folder of pictures, use greycard correct --from")
     saved = SavedEstimates(given["saved"], sources) if given["saved"] else None
-    amount = Amount(given["strength"], given["mood"])
+    amount = Amount(given["strength"], given["mood"], evens_exposure=given["even_exposure"])
 
     def job_for(source: Path, progress: Progress) -> VideoJob:
         footage = open_footage(source, read_options, given["fps"], given["range"])

@@ -9,6 +9,7 @@ import click
 
 from greycard.cli import options, stills
 from greycard.cli.display import progress_bar, say
+from greycard.errors import counted
 from greycard.render.delivery import BEST_QUALITY, MOST_STOPS, Delivery
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def _summary_of(changes: Mapping[Path, float]) -> str:
 )
 @options.strength
 @options.mood
+@options.even_exposure
 @options.light
 @options.chart
 @options.measuring
@@ -71,6 +73,7 @@ def correct(
     paths: Sequence[Path], output: Path | None, kind: str | None, read_options: "ReadOptions", **given: Any
 ) -> None:
     """Write balanced pictures, named after their inputs. A second run skips what is done."""
+    from greycard.balance import edits
     from greycard.batch import editor_output, planning, running, shoot
     from greycard.render.amount import Amount
 
@@ -85,9 +88,13 @@ def correct(
     options.at_most_one(like=like, match=given["match"])
     options.at_most_one(from_=saved, tint=given["tint"])
     options.at_most_one(each=given["each"], together=together)
+    for other in ("each", "together", "like", "saved", "patch", "chart", "background", "temperature"):
+        options.at_most_one(even_exposure=given["even_exposure"], **{other.replace("saved", "from"): given[other]})
     delivery = Delivery(given["exposure"], given["quality"], given["size"])
-    if delivery.is_given and kind in _BALANCES:
-        raise click.UsageError(f"--exposure, --quality and --size are for pictures, and {kind} holds the balance alone")
+    if (delivery.is_given or given["even_exposure"]) and kind in _BALANCES:
+        raise click.UsageError(
+            f"the exposure, --quality and --size are for pictures, and {kind} holds the balance alone"
+        )
     light_source = options.light_source(
         given, "patch", "chart", "background", "match", "temperature", "tint", options=read_options
     )
@@ -96,12 +103,12 @@ def correct(
     for notice in chosen.notices:
         say(notice)
     inputs = chosen.files
-    amount = Amount(given["strength"], given["mood"], delivery)
+    amount = Amount(given["strength"], given["mood"], delivery, given["even_exposure"])
     work = shoot.Shoot(
         output, kind, read_options, light_source, amount, given["overwrite"], like, together, saved, given["each"]
     )
     counts, notices = Counter({"written": 0, "already done": 0}), stills.Notices(len(inputs))
-    changes: dict[Path, float] = {}
+    changes, methods = dict[Path, float](), Counter[str]()
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
         for found, done in zip(inputs, work.correct(inputs, pool, progress), strict=True):
             if isinstance(done, running.Failure):
@@ -111,10 +118,16 @@ def correct(
             notices.about(found.path, done.notices)
             if done.outcome == "written":
                 changes[found.path] = done.change
+                methods[done.method] += 1
                 print(output / done.target.relative_to(output.absolute()) if output else done.target, flush=True)
     notices.finish()
     if changes:
         say(_summary_of(changes))
+    if methods[edits.EDIT]:
+        say(f"{counted(methods[edits.EDIT], 'shot')} took the balance that you set in an editor")
+    if methods[edits.CARRIED]:
+        source = "a matched shot" if given["match"] else "your edit"
+        say(f"the balance of {source} was carried to {counted(methods[edits.CARRIED], 'shot')}; --each turns that off")
     stills.finish_writing(counts, failures, says_counts=bool(counts["already done"]) or len(inputs) > 1)
 
 

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 @click.command()
 @stills.paths
 @click.option("--from", "lights", type=options.FILE, help="Take the edits from this CSV, and not from sidecars.")
+@click.option(
+    "--edited",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Take the edits from these finished pictures, paired by name.",
+)
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="taste.json", help="The taste to write.")
 @options.group(options.model, options.read_options, options.pool, options.overwrite)
 def learn(paths: Sequence[Path], lights: Path | None, output: Path, read_options: "ReadOptions", **given: Any) -> None:
@@ -26,11 +32,12 @@ def learn(paths: Sequence[Path], lights: Path | None, output: Path, read_options
     from greycard.fitting.edits import read_edits
     from greycard.fitting.taste import taste_of
 
+    options.at_most_one(from_=lights, edited=given["edited"])
     failures: list[str] = []
     inputs, estimated = stills.find(paths, failures), Estimated(model=options.check_model("auto", given["model"]))
     options.check_outputs(output, overwrite=given["overwrite"], inputs=[found.path for found in inputs])
     with open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
-        edits, unread = read_edits(inputs, lights, read_options, estimated, pool, progress)
+        edits, unread = read_edits(inputs, lights, given["edited"], read_options, estimated, pool, progress)
     stills.fail(failures, *unread)
     if unedited := len(inputs) - len(edits) - len(unread):
         say(f"passed over {counted(unedited, 'picture')} without a balance that you set")

@@ -104,13 +104,16 @@ chart = click.option(
 )
 measuring = group(
     click.option("--background", is_flag=True, help="The plain ground, such as paper or a backdrop, is neutral."),
-    click.option("--match", type=FILE, help="Give the colour of this picture of the same view."),
+    click.option("--match", type=FILE, help="Give the colour of this picture or clip of the same view."),
 )
 strength = click.option(
     "--strength", type=Between(0, 1), default=1.0, help="How much of the cast to remove.  [default: 1]"
 )
 mood = click.option(
     "--mood", type=Between(0, 1), default=0.0, help="How much of the light's warmth or coolness to leave.  [default: 0]"
+)
+even_exposure = click.option(
+    "--even-exposure", is_flag=True, help="Give shots or frames of one view a smooth brightness."
 )
 light = group(
     click.option("--temperature", type=Between(1667, 100_000), metavar="K", help="Remove a light of this temperature."),
@@ -195,6 +198,10 @@ def light_source(given: Mapping[str, Any], *wanted: str, options: "ReadOptions |
 
 
 def at_most_one(**given: Any) -> None:
-    used = [f"--{name.rstrip('_')}" for name, value in given.items() if value is not None and value is not False]
+    used = [
+        f"--{name.rstrip('_').replace('_', '-')}"
+        for name, value in given.items()
+        if value is not None and value is not False
+    ]
     if len(used) > 1:
         raise click.UsageError(f"{used[0]} and {used[1]} cannot be used together")

@@ -32,6 +32,7 @@ def _reading_options() -> list[str | Path]:
 @options.group(stills.each, options.estimation, options.read_options, options.pool, options.overwrite)
 def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **given: Any) -> None:
     """Write one page for reviewing a shoot by scene, and setting any photo's or shot's light."""
+    from greycard.balance import edits
     from greycard.balance.series import in_series
     from greycard.batch import running
     from greycard.report import review
@@ -55,12 +56,11 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
                 stills.fail(failures, outcome.message)
             else:
                 cards += outcome
-    if not given["each"]:
-        findings = in_series([card.examined.finding for card in cards])
-        cards = [
-            replace(card, examined=replace(card.examined, finding=new))
-            for card, new in zip(cards, findings, strict=True)
-        ]
+    findings = [card.examined.finding for card in cards]
+    findings = list(map(edits.at_last, findings)) if given["each"] else in_series(findings)
+    pairs = list(zip(cards, findings, strict=True))
+    stills.fail(failures, *(f"{card.name}: {new.failure}" for card, new in pairs if new.failure))
+    cards = [replace(card, examined=replace(card.examined, finding=new)) for card, new in pairs if not new.failure]
     notices = stills.Notices(len(cards))
     for card in cards:
         notices.about(card.examined.label(card.name), card.examined.finding.notices)

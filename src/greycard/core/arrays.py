@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,3 +49,13 @@ def ramp(value: Any, start: float, end: float) -> Array:
     """0 at `start` and before it, 1 at `end` and beyond it, and a straight line between."""
     share: Array = np.minimum(np.maximum((value - start) / (end - start), 0), 1)
     return share
+
+
+class Ramp(NamedTuple):
+    """A weight that rises from 0 at `start` to 1 at `end`."""
+
+    start: float
+    end: float
+
+    def at(self, values: Any) -> Any:
+        return ramp(values, self.start, self.end)

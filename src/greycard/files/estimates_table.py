@@ -62,7 +62,7 @@ class Saved:
     @property
     def is_greycards(self) -> bool:
         """Whether this is an estimate that nobody has edited. A card or a chart that the user chose is their edit."""
-        return self.edited == () and self.method not in ("patch", "chart", "background", "match", "temperature")
+        return self.edited == () and self.method not in ("patch", "chart", "background", "match", "temperature", "edit")
 
     @classmethod
     def of(cls, row: Row) -> "Saved":

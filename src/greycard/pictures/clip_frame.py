@@ -1,7 +1,11 @@
 """A decoded frame of a clip."""
 
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 
 from greycard.colour.spaces import Encoding
@@ -13,6 +17,8 @@ from greycard.render.compiled import correct_planes, rgb_of
 from greycard.render.correction import Correction
 from greycard.render.pixels import corrected_pixels
 from greycard.types import Array
+
+_OPENING_FRAMES, _OPENING_STEP = 150, 30
 
 
 def _turned(pixels: OnDemand, turns: int) -> OnDemand:
@@ -43,6 +49,8 @@ class ClipFrame(Picture):
     def corrected(self, light: Array | None, amount: Amount) -> Corrected:
         frame = self._frame
         correction = None if light is None else Correction.for_encoding(self.encoding, light, amount, self._ceiling)
+        if correction is not None and amount.delivery.exposure:
+            correction = correction.brightened(amount.delivery.gain, self.encoding)
         if correction is not None and not correction.changes_nothing:
             frame.make_writable()
             if planes := reader.planes_of(frame):
@@ -51,3 +59,13 @@ class ClipFrame(Picture):
                 pixels = reader.packed_pixels(frame)
                 pixels[...] = corrected_pixels(self.image.replace(pixels=pixels), correction)
         return Corrected(frame)
+
+
+def opening_frames(path: Path) -> Iterator[ClipFrame]:
+    """A few from a clip's first seconds, in case it fades in or pans."""
+    with reader.open_clip(path) as (container, stream):
+        frames = (item for item in reader.packets_and_frames(container, stream) if isinstance(item, av.VideoFrame))
+        encoding = reader.tagged_encoding(container, stream)
+        signal_range = reader.assumed_range(stream, encoding)
+        for frame in islice(frames, 0, _OPENING_FRAMES, _OPENING_STEP):
+            yield ClipFrame(reader.retag(frame, signal_range, is_log=encoding is not None), encoding)

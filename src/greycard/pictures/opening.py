@@ -73,9 +73,10 @@ def decoded(data: bytes, path: Path, options: ReadOptions) -> PictureFile:
             "layout is for arrays, and a file knows its own; "
             "for a frame's bare bytes, use np.frombuffer(data, dtype).reshape(rows, -1)"
         )
-    if (is_raw(path) or path is _NO_FOLDER) and photo_format(data) in (None, "tiff"):
-        return _decoded_raw(data, path, options)
-    return _decoded_photo(data, options)
+    is_a_raw = (is_raw(path) or path is _NO_FOLDER) and photo_format(data) in (None, "tiff")
+    picture = _decoded_raw(data, path, options) if is_a_raw else _decoded_photo(data, options)
+    picture.path = path
+    return picture
 
 
 @contextmanager

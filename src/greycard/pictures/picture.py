@@ -1,5 +1,6 @@
 """The protocol that every picture follows: an array in any layout, a photo, a raw, and a frame of a clip."""
 
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -24,6 +25,7 @@ class Picture(Protocol):
 
     image: Image
     notices: tuple[str, ...] = ()
+    path: Path | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """A camera's raw file, as a picture."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ from greycard.types import Array
 
 if TYPE_CHECKING:
     from greycard.files.photo.contents import Photo
+    from greycard.files.sidecar.protocol import Sidecar
 
 _HALVED_FROM = 3
 """A raw that is to be shrunk this many times or more needs no demosaicing."""
@@ -93,6 +95,29 @@ class RawFile(SensorFile):
         if table is None:
             table = tone.default_table(linear, self.image.least_lift)
         return tone.looked_up(table, tone.LEVELS / self.developed_white)
+
+    def as_seen_by(self, sidecar: "Sidecar") -> Image:
+        """With the editor's own matrices. A camera that the user gives stands in only where the file has none."""
+        camera = sidecar.camera(self.file)
+        return self.image.replace(camera=camera) if camera.xyz_to_camera else self.image
+
+    def users_light(self) -> Array | None:
+        """That of a balance that the user set in any editor. Of several, the one that was saved last."""
+        from greycard.files.sidecar import dng_copy
+        from greycard.files.sidecar.editors import SIDECARS
+
+        beside = [
+            (editor, path)
+            for editor in SIDECARS.values()
+            if os.access(path := editor.path_for(self.file.path), os.R_OK)
+        ]
+        saved = [
+            (editor, path.read_bytes()) for editor, path in sorted(beside, key=lambda pair: -pair[1].stat().st_mtime)
+        ]
+        saved += [(SIDECARS["xmp"], dng_copy.edits_in(self.file.data))] if self.file.dng else []
+        seen = ((editor, data, self.as_seen_by(editor)) for editor, data in saved if data)
+        lights = (editor.light(data, image) for editor, data, image in seen if editor.holds_users_balance(data, image))
+        return next((light for light in lights if light is not None), None)
 
     def to_srgb(self, light: Array) -> Array:
         return _to_srgb(self.file, light)

@@ -33,6 +33,13 @@ class SensorFile(PictureFile):
         """The sRGB signal for each of `tone.LEVELS` in linear sRGB, whatever light is removed. It may be set."""
         return tone.default_table(metered(self.image), self.image.least_lift)
 
+    @property
+    def lift(self) -> float:
+        """Mid-grey, over the level that developing makes mid-grey."""
+        return float(
+            tone.MID_GREY / np.interp(SRGB.curve.encode(np.array(tone.MID_GREY)), self.tone_table, tone.LEVELS)
+        )
+
     def to_srgb(self, light: Array) -> Array:
         """The colour matrix for this sensor's values, once they are balanced for `light`."""
         return camera_to_srgb(self.image.camera, light)

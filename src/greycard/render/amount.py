@@ -16,12 +16,13 @@ class Amount:
     """`mood` is the share of a light's warmth or coolness to leave. `strength` is how far to go towards that.
 
     `delivery` is how a file's picture is finished afterwards. `flicker` is the mireds by which the light is off its
-    series' trend. That is no part of its mood.
+    series' trend. That is no part of its mood. With `evens_exposure`, the flicker in its brightness goes too.
     """
 
     strength: float = 1.0
     mood: float = 0.0
     delivery: Delivery = field(default_factory=Delivery)
+    evens_exposure: bool = False
     flicker: float = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:

@@ -13,12 +13,12 @@ from greycard.colour import curves, log_curves
 from greycard.colour.adaptation import adaptation
 from greycard.colour.spaces import Encoding
 from greycard.colour.temperature import D65
-from greycard.core.arrays import possibly
+from greycard.core.arrays import Ramp, possibly
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
 from greycard.render import highlights, tone_curved
 from greycard.render.amount import FULL, Amount
-from greycard.render.highlights import Compression, Ramp
+from greycard.render.highlights import Compression
 from greycard.render.sensor_light import less_mood
 from greycard.types import Array
 
@@ -71,6 +71,10 @@ class Correction:
         if image.hdr:
             return cls(image.encoding.curve, _adaptation_matrix(image.encoding, light, amount), None)
         return cls.for_encoding(image.encoding, light, amount, _ceiling_of(image))
+
+    def brightened(self, gain: float, encoding: Encoding) -> "Correction":
+        power = tone_curved.flattened(encoding.curve)[1] if self.compression else 1
+        return replace(self, matrix=self.matrix * gain**power)
 
     @cached_property
     def changes_nothing(self) -> bool:

@@ -1,6 +1,6 @@
 """How a written picture is to be finished: its exposure, quality and size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 from greycard.errors import InputError
@@ -37,6 +37,9 @@ class Delivery:
     def is_given(self) -> bool:
         """Whether it changes the pixels."""
         return (self.exposure, self.quality, self.size) != (None, None, None)
+
+    def darkened(self, stops: float) -> "Delivery":
+        return replace(self, exposure=min(max((self.exposure or 0) - stops, -MOST_STOPS), MOST_STOPS))
 
     @property
     def gain(self) -> float:

@@ -8,18 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from greycard.core.arrays import ramp
+from greycard.core.arrays import Ramp
 from greycard.types import Array
-
-
-class Ramp(NamedTuple):
-    """A weight that rises from 0 at `start` to 1 at `end`."""
-
-    start: float
-    end: float
-
-    def at(self, values: Array) -> Array:
-        return ramp(values, self.start, self.end)
 
 
 class Compression(NamedTuple):

@@ -11,7 +11,8 @@ import numpy as np
 from greycard.colour import curves
 from greycard.colour.sensors import white_preserving
 from greycard.colour.spaces import SRGB, Encoding
-from greycard.render.highlights import Compression, Ramp
+from greycard.core.arrays import Ramp
+from greycard.render.highlights import Compression
 from greycard.types import Array
 
 Rows = tuple[tuple[float, ...], ...]

@@ -1,1 +1,1 @@
-"""Smoothing over time, outside the estimators: `observer` watches the frames, `filter` weighs their lights."""
+"""Following the light through frames: `observer` watches them, and `live` holds a camera's balance as they come."""

@@ -1,5 +1,7 @@
 """The light of a live camera: a balance that is held, plus the change that has been measured since."""
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from math import exp, log
 
@@ -7,54 +9,89 @@ import numpy as np
 
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
-from greycard.change.meter import in_degrees
+from greycard.balance.steady import NEIGHBOURS, Verdict, Witness, may_overrule, pooled, verdict_on
+from greycard.change.tuning import TUNING, in_degrees
+from greycard.colour.angles import unit
 from greycard.core.image import Image
 from greycard.core.light import Estimate, describe
-from greycard.estimators.common_space import chroma_of
 from greycard.pictures.picture import Picture
-from greycard.tracking.observer import Observer
-from greycard.tracking.open_shot import Observation
-from greycard.tracking.pool import RULED_OUT, Pool
+from greycard.tracking.observer import Follower, Observation, Observer
 from greycard.types import Array
 
-CREEP = 0.04
-"""Degrees a second by which the held balance nears the pooled one: too slowly to be seen."""
-CATCHING_UP, _CAUGHT_UP = 0.7, 0.2
-"""Once it is ruled out, its distance falls by a factor of e in so many seconds, until it is within so many degrees."""
-_KEPT_FROM_ANOTHER_LAMP = 0.02
 _INVISIBLE = 0.01
 """Degrees. Until the light has moved this far, or has been asked for again, the last estimate stands."""
 _LEFT_AFTER_RESPONSE = 0.1
 """The share of a change that is still to be followed after `response` seconds."""
 
 
+def _shrunk_to(chroma: Array, degrees: float) -> Array:
+    return chroma * min(degrees / max(in_degrees(chroma), 1e-9), 1)
+
+
 class _HeldBalance:
-    """The chroma to remove at the start of one shot. `pooled` is the finding that all its views add up to."""
+    """The chroma that is removed at one shot's anchor. A verdict stands, so a view that comes again gets its light."""
 
-    def __init__(self, first: Observation) -> None:
-        self._pool, self._anchor, self._is_ruled_out = Pool(), first.change, False
-        self.pooled, self.decided = first.finding, np.zeros(2)
-        self.chroma = self._wanted = np.zeros(2)
+    def __init__(self, first: Witness, finding: Finding) -> None:
+        self._recent: deque[Witness] = deque(maxlen=NEIGHBOURS)
+        self._verdicts: dict[Witness, Verdict] = {}
+        self._first, self._has_left = first, False
+        self._anchor_at(first, finding)
 
-    def take(self, seen: Observation) -> None:
-        starts_again = not self._pool.weight or seen.starts_again
-        self._pool.fade(_KEPT_FROM_ANOTHER_LAMP if starts_again else 1)
-        self._pool.add(seen.opinion, seen.weight, seen.travel)
-        opinion = self._pool.opinion
-        self._anchor = opinion.anchor(np.array([seen.change if starts_again else self._anchor, seen.change]))
-        self.pooled = opinion.at(self._anchor, seen.finding)
-        self.decided = chroma_of(self.pooled.decision.light, seen.finding.encoding)
-        self._wanted = self.decided - self._anchor
-        self._is_ruled_out |= in_degrees(self._wanted - self.chroma) > RULED_OUT * opinion.radius
-        if starts_again or seen.is_settling:
-            self.chroma, self._is_ruled_out = self._wanted, False
+    def _anchor_at(self, anchor: Witness, finding: Finding) -> None:
+        self._anchor, self._chroma, self.finding = anchor, anchor.alone, finding
 
-    def wait(self, seconds: float) -> None:
-        ahead = self._wanted - self.chroma
-        if degrees := in_degrees(ahead):
-            self._is_ruled_out &= degrees > _CAUGHT_UP
-            share = 1 - exp(-seconds / CATCHING_UP) if self._is_ruled_out else min(CREEP * seconds / degrees, 1)
-            self.chroma = self.chroma + share * ahead
+    def _starts_again(self, witness: Witness, *, is_opening: bool) -> bool:
+        """When a view has been uncovered or lit; or when the camera's exposure, focus or balance has settled."""
+        first, is_in_place = self._first, witness.is_in_place_of(self._first)
+        if is_in_place and witness.variety > TUNING.richer * max(one.variety for one in self._recent):
+            return True
+        if not (is_opening and witness.is_at_rest):
+            return False
+        then, now = first.reading.shift, witness.reading.shift
+        was_overexposed = witness.variety * TUNING.poorer > first.variety and now.level < then.level
+        if was_overexposed or (is_in_place and witness.sharpness > TUNING.sharper * first.sharpness):
+            return True
+        if witness.is_poorer_than(first):
+            return False
+        if in_degrees(witness.apparent_change - first.apparent_change) > TUNING.harmless_degrees:
+            return witness.doubt is not None and in_degrees(witness.cast) < in_degrees(first.cast)
+        has_a_thing_come = now.others > then.others + TUNING.news_share and witness.variety < first.variety
+        return (is_in_place or abs(now.level - then.level) > TUNING.news_level) and not has_a_thing_come
+
+    def _is_better_judge(self, witness: Witness) -> bool:
+        anchor = self._anchor
+        if witness.doubt is None:  # A sensor's surfaces shift unequally under a new lamp, so that is judged afresh.
+            is_relit = in_degrees(witness.change - anchor.change) > 2 * TUNING.harmless_degrees
+            return is_relit and not witness.is_poorer_than(anchor) and witness.reading.shift.others < TUNING.news_share
+        has_less = witness.expected_cast < anchor.expected_cast
+        return has_less and witness.is_in_place_of(anchor) and may_overrule(witness, self._first)
+
+    def _follow_travel(self, witness: Witness, finding: Finding) -> None:
+        """The balance holds until the views nearby rule it out. A photo is never moved much more than they ask."""
+        nearby = pooled(list(self._recent), self._anchor, finding, witness)
+        is_ruled_out = in_degrees(nearby.chroma - self._chroma) > TUNING.elsewhere.end * witness.radius
+        self._has_left |= is_ruled_out and witness.travel_to(self._anchor) > TUNING.reach / 2
+        if self._has_left:
+            self._chroma, self.finding = nearby.chroma, nearby
+        elif witness.doubt is not None:
+            self._chroma = _shrunk_to(self._chroma, in_degrees(nearby.chroma) + TUNING.harmless_degrees)
+
+    def verdict(self, witness: Witness, seen: Observation) -> Verdict:
+        if witness not in self._verdicts:
+            if self._recent and self._starts_again(witness, is_opening=seen.is_opening):
+                self._anchor_at(witness, seen.finding)
+                self._first, self._verdicts = witness, {}
+                self._recent.clear()
+            self._recent.append(witness)
+            if self._is_better_judge(witness):
+                self._anchor_at(witness, seen.finding)
+            elif not witness.is_in_place_of(self._anchor):
+                self._follow_travel(witness, seen.finding)
+            self._verdicts[witness] = verdict_on(witness, self._anchor, self._chroma, seen.finding)
+        verdict = self._verdicts[witness] = self._verdicts.pop(witness)
+        if len(self._verdicts) > TUNING.witnesses:
+            del self._verdicts[next(iter(self._verdicts))]
+        return verdict
 
 
 class LiveTrack:
@@ -62,7 +99,7 @@ class LiveTrack:
 
     def __init__(self, light_source: LightSource, first: Image, response: float | None) -> None:
         self.space, self._response = first.space, response
-        self._observer = Observer(light_source, first)
+        self._observer, self._follower = Observer(light_source, first), Follower()
         self._held: _HeldBalance | None = None
         self._finding: Finding | None = None
         self._chroma = self._chroma_of_last = np.zeros(2)
@@ -73,27 +110,43 @@ class LiveTrack:
             return target
         return target + (self._chroma - target) * exp(log(_LEFT_AFTER_RESPONSE) * seconds / self._response)
 
+    def _followed(self, witness: Witness, seen: Observation, seconds: float) -> tuple[Finding, Array]:
+        """The finding that the light is decided by, and the chroma to remove."""
+        if self._observer.has_memory:
+            return seen.finding, seen.finding.chroma
+        if self._held is None:
+            self._held, self._follower = _HeldBalance(witness, seen.finding), Follower()
+        chroma = self._follower.step(self._held.verdict(witness, seen), witness, seen.reading.shift.change, seconds)
+        return self._held.finding, chroma
+
     def update(self, picture: Picture, seconds: float) -> Estimate:
         seen, last = self._observer.observe(picture, seconds), self.last
         is_repeated, self._finding = seen.finding is self._finding, seen.finding
-        if seen.is_cut or self._observer.has_memory:
+        if seen.is_cut:
             self._held = None
-        if not seen.finding.has_light:
+        if seen.witness is None:
             return seen.finding.estimate if last is None else replace(last, status="no-evidence", held=True)
-        if self._held is None:
-            self._held, seen = _HeldBalance(seen), seen._replace(weight=seen.weight or 1)
-        held = self._held
-        if seen.weight:
-            held.take(seen)
-        held.wait(seconds)
-        self._chroma = self._eased(held.chroma + seen.change, seconds)
+        decided, chroma = self._followed(seen.witness, seen, seconds)
+        self._chroma = self._eased(chroma, seconds)
         if last is not None and is_repeated and in_degrees(self._chroma - self._chroma_of_last) < _INVISIBLE:
             return last
 
-        self._chroma_of_last, now = self._chroma, replace(held.pooled, change=self._chroma - held.decided)
+        now = seen.finding.pooled(light=decided.prediction.light, doubt=decided.prediction.doubt)
+        self._chroma_of_last, now = self._chroma, replace(now, change=self._chroma - decided.chroma)
         if last is not None and is_repeated:  # The radius and the alternatives take long, and have hardly changed.
             kept = ("status", "method", "radius", "alternatives", "posterior", "left_alone", "notices")
             self.last = describe(now.light, now, **{name: getattr(last, name) for name in kept})
         else:
             self.last = now.estimate
         return self.last
+
+
+def one_light(estimates: Sequence[Estimate]) -> list[Estimate]:
+    """For a rig's views: each with the mean of their lights. A view that has no evidence, or is unsure, counts less."""
+    seeing = [one for one in estimates if one.status != "no-evidence"] or [one for one in estimates if one.held]
+    if not seeing:
+        return list(estimates)
+    weights = [1 / (one.radius or TUNING.plain_radius) for one in seeing]
+    shared = describe(np.average(unit([one.illuminant for one in seeing]), 0, weights), seeing[0])
+    light = {name: getattr(shared, name) for name in ("illuminant", "temperature", "tint", "xyz")}
+    return [replace(one, held=one.status == "no-evidence", **light) for one in estimates]

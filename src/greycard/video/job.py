@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from greycard.balance import light_sources
 from greycard.balance.finding import Finding
-from greycard.balance.light_sources import Estimated, Given, LightSource, Patch, Temperature
+from greycard.balance.light_sources import AsEdited, Estimated, Given, LightSource, Patch, Temperature
 from greycard.balance.saved_rows import SavedRow
 from greycard.batch.examining import Examined, Shot
 from greycard.errors import InputError, UnmeasurableError
@@ -80,7 +80,7 @@ class VideoJob:
         """Of a still, or of another clip's first shot."""
         if is_picture(like):
             with open_file(like, self.options) as picture:
-                return self.light_source.find(picture)
+                return AsEdited(self.light_source).find(picture)
         return VideoJob(open_footage(like, self.options), self.options, self.light_source).track(lock=True).findings[0]
 
     def _rows(self, saved: SavedEstimates, track: Track) -> Iterator[Fixed]:
@@ -113,9 +113,9 @@ class VideoJob:
         """With a notice of what the clip could not keep."""
 
         def sources() -> Iterator[LightSource]:
-            for count, light in enumerate(track.lights, 1):
+            for count, (light, flicker) in enumerate(zip(track.lights, track.flicker.tolist(), strict=True), 1):
                 self.progress("correcting", count, len(track.lights))
-                yield Given(light)
+                yield Given(light, brightness_flicker=flicker)
 
         dropped = dict.fromkeys(self.footage.write(output, sources(), self.amount))
         return [f"the output could not keep {', '.join(dropped)}"] if dropped else []

@@ -10,13 +10,11 @@ import numpy as np
 from greycard.balance import notices as wording
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
-from greycard.balance.steady import Opinion
+from greycard.balance.steady import Witness, off_trend, settled
 from greycard.batch.examining import Shot
 from greycard.core.light import as_light
-from greycard.estimators.common_space import chroma_of, light_at
-from greycard.tracking.observer import Observer
-from greycard.tracking.open_shot import Observation
-from greycard.tracking.whole_shot import steady_opinions
+from greycard.estimators.common_space import light_at
+from greycard.tracking.observer import Follower, Observation, Observer
 from greycard.types import Array, Progress, quiet
 from greycard.video.footage import Footage
 
@@ -34,7 +32,8 @@ class Fixed(NamedTuple):
 class Track:
     """For each frame: its time, its light, the light of that frame alone (NaN without evidence), and its shot.
 
-    `changes` are in chroma, since each shot began. `findings` has one for each shot, as in its middle frame.
+    `chroma` is that of the lights as they were found, before any lock or tint. `flicker` is how far each frame's log
+    brightness is from its shot's trend. `findings` has one for each shot, as in its middle frame.
     """
 
     findings: tuple[Finding, ...]
@@ -42,7 +41,8 @@ class Track:
     lights: Array
     single_frame_lights: Array
     shots: Array
-    changes: Array
+    chroma: Array
+    flicker: Array
     notices: tuple[str, ...]
 
     def frames_of(self, shot: int) -> range:
@@ -61,70 +61,66 @@ class Track:
         lights, findings = np.empty_like(self.lights), []
         for shot, (finding, frame) in enumerate(fixed):
             frames = self.frames_of(shot)
-            changes = (self.changes[frames] - self.changes[frame if frame in frames else frames[0]]) * (not lock)
-            lights[frames] = _lights(finding, chroma_of(finding.light, finding.encoding), changes)
+            changes = (self.chroma[frames] - self.chroma[frame if frame in frames else frames[0]]) * (not lock)
+            lights[frames] = _lights(finding, finding.chroma + changes)
             findings.append(replace(finding, change=changes[len(frames) // 2]))
         notices = tuple(notice for notice in self.notices if notice not in (wording.IN_DOUBT, wording.NO_EVIDENCE))
         return replace(self, findings=tuple(findings), lights=lights, notices=notices)
 
 
-def _lights(finding: Finding, balances: Array, changes: Array) -> Array:
-    """N x 3, from the chroma that is removed where nothing has changed, and N x 2 changes. A tint is kept."""
+def _lights(finding: Finding, chroma: Array) -> Array:
+    """N x 3, from N x 2. The finding's tint is kept."""
     if not finding.has_light:
-        return np.tile(finding.light, (len(changes), 1))
-    lights = light_at(balances + changes, finding.encoding)
+        return np.tile(finding.light, (len(chroma), 1))
+    lights = light_at(chroma, finding.encoding)
     if finding.tint is not None:
         return np.array([finding.pooled(light=light, doubt=None).light for light in lights])
     return np.array([as_light(light) for light in lights])
 
 
+class _DecidedShot(NamedTuple):
+    """The finding of its middle frame, and the columns of a `Track`."""
+
+    finding: Finding
+    lights: Array
+    single_frame_lights: Array
+    chroma: Array
+    flicker: Array
+
+
 class _RecordedShot:
-    """It keeps nine numbers for each frame, about 8 MB for an hour, and the finding that weighed most."""
+    """It keeps five numbers for each frame, its witnesses, and the finding of the most varied view."""
 
     def __init__(self, finding: Finding) -> None:
-        self._numbers, self._weight, self.finding = array("d"), 0.0, finding
+        self._frames, self._witnesses, self._finding, self._variety = array("d"), dict[Witness, int](), finding, -1.0
 
-    def add(self, seen: Observation) -> None:
-        opinion = seen.opinion if seen.finding.has_light else np.full(len(Opinion._fields), np.nan)
-        self._numbers.extend([*seen.change, seen.weight, seen.travel, *opinion])
-        if seen.weight > self._weight:
-            self._weight, self.finding = seen.weight, seen.finding
+    def add(self, seen: Observation, seconds: float) -> None:
+        witness, shift = seen.witness, seen.reading.shift
+        number = np.nan if witness is None else self._witnesses.setdefault(witness, len(self._witnesses))
+        self._frames.extend([number, seconds, shift.level, *shift.change])
+        if witness and witness.variety > self._variety:
+            self._variety, self._finding = witness.variety, seen.finding
 
-    @property
-    def _columns(self) -> list[Array]:
-        return np.split(np.reshape(self._numbers, (-1, 4 + len(Opinion._fields))), [2, 3, 4], 1)
-
-    @property
-    def changes(self) -> Array:
-        return self._columns[0]
-
-    @property
-    def single_frame_lights(self) -> Array:
-        changes, *_, opinions = self._columns
-        return light_at(opinions[:, :2] + changes, self.finding.encoding)
-
-    def decided(self, tint: float | None, *, lock: bool) -> tuple[Finding, Array]:
-        """The finding of the middle frame, and the light of each."""
-        changes, weights, travels, opinions = self._columns
-        asked, finding, middle = np.flatnonzero(weights), self.finding, len(changes) // 2
-        if not len(asked):
-            finding = replace(finding, tint=tint)
-            return finding, np.tile(finding.light, (len(changes), 1))
-        opinions, weights, travels = opinions[asked], weights[asked, 0], travels[asked, 0]
-        whole = Opinion.pooled(opinions, weights)
-        if lock:
-            finding = replace(whole.at(np.median(changes, 0), finding), tint=tint)
-            return finding, np.tile(finding.light, (len(changes), 1))
-        anchor = whole.anchor(changes)
-        decided = [
-            chroma_of(Opinion(*opinion).at(anchor, finding).decision.light, finding.encoding)
-            for opinion in steady_opinions(opinions, weights, travels)
-        ]
-        balances = np.column_stack([np.interp(range(len(changes)), asked, axis) for axis in np.transpose(decided)])
-        finding = whole.at(anchor, finding)
-        beyond = balances[middle] + changes[middle] - anchor - chroma_of(finding.decision.light, finding.encoding)
-        lights = _lights(replace(finding, tint=tint), balances, changes - anchor)
-        return replace(finding, change=beyond, tint=tint), lights
+    def decided(self, tint: float | None, *, lock: bool) -> _DecidedShot:
+        """A frame without evidence gets the light of those around it."""
+        frames, witnesses, finding = np.reshape(self._frames, (-1, 5)), list(self._witnesses), self._finding
+        chroma, alone = np.tile(finding.chroma, (len(frames), 1)), np.full((len(frames), 2), np.nan)
+        flicker, lit = np.zeros(len(frames)), np.flatnonzero(~np.isnan(frames[:, 0]))
+        if witnesses:
+            finding, verdicts = settled(witnesses, finding, are_frames=True)
+            follower, numbers = Follower(), frames[lit, 0].astype(int)
+            steps = zip(numbers, frames[lit, 3:], frames[lit, 1], strict=True)
+            followed = np.array(
+                [follower.step(verdicts[at], witnesses[at], change, seconds) for at, change, seconds in steps]
+            )
+            chroma = np.column_stack([np.interp(range(len(frames)), lit, axis) for axis in followed.T])
+            alone[lit] = np.array([one.cast - one.change for one in witnesses])[numbers] + frames[lit, 3:]
+            flicker[lit] = off_trend(frames[lit, 2])
+        removed = np.tile(np.median(chroma, 0), (len(frames), 1)) if lock else chroma
+        middle = replace(finding, change=removed[len(frames) // 2] - finding.chroma, tint=tint)
+        return _DecidedShot(
+            middle, _lights(replace(finding, tint=tint), removed), light_at(alone, finding.encoding), chroma, flicker
+        )
 
 
 def follow(
@@ -139,26 +135,20 @@ def follow(
     notices, kinds_said = list[str](), set[str]()
     for time, picture in footage.frames():
         observer = observer or Observer(light_source, picture.image)
-        seen = observer.observe(picture, max(time - times[-1] if times else 0, _SHORTEST_FRAME))
+        seen = observer.observe(picture, seconds := max(time - times[-1] if times else 0, _SHORTEST_FRAME))
         if not shots or (seen.is_cut and has_begun):  # The black before the first picture is part of its shot.
             shots.append(_RecordedShot(seen.finding))
         has_begun |= seen.is_cut
-        shots[-1].add(seen)
+        shots[-1].add(seen, seconds)
         notices += wording.first_of_their_kinds(seen.finding.picture_notices, kinds_said)
         times.append(time)
         progress("finding the light", len(times), max(footage.count, len(times)) if footage.count else 0)
 
-    findings, lights = zip(*(shot.decided(tint, lock=lock) for shot in shots), strict=True)
+    findings, *columns = zip(*(shot.decided(tint, lock=lock) for shot in shots), strict=True)
     if not any(finding.has_light for finding in findings):
         notices.append(wording.NO_EVIDENCE)
     if any(finding.decision.left_alone for finding in findings):
         notices.append(wording.IN_DOUBT)
-    return Track(
-        findings,
-        np.array(times),
-        np.concatenate(lights),
-        np.concatenate([shot.single_frame_lights for shot in shots]),
-        np.repeat(np.arange(len(shots)), list(map(len, lights))),
-        np.concatenate([shot.changes for shot in shots]),
-        tuple(notices),
-    )
+    numbers = np.repeat(np.arange(len(shots)), list(map(len, columns[0])))
+    lights, alone, chroma, flicker = map(np.concatenate, columns)
+    return Track(findings, np.array(times), lights, alone, numbers, chroma, flicker, tuple(notices))
