@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from support import save
 
 import greycard
@@ -67,3 +68,12 @@ print(greycard.estimate(pixels, method="grey-edge-1").illuminant[0])
 """
     first, second = (printed(program, path) for _ in range(2))
     assert second == [*first[:2], "False", first[3]]
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, damaged):
+    printed(CORRECT_BOTH_WAYS, NUMBA_CACHE_DIR=tmp_path)
+    for path in tmp_path.rglob(damaged):
+        path.write_bytes(path.read_bytes()[:40])
+    assert printed(CORRECT_BOTH_WAYS, NUMBA_CACHE_DIR=tmp_path) == ["0", "1"]
+    assert printed(CORRECT_BOTH_WAYS, NUMBA_CACHE_DIR=tmp_path) == ["1", "0"]

@@ -1,6 +1,7 @@
 """Learning a taste from planted edits, and using it."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ from version_1 import STORED
 import greycard
 from greycard.batch.editor_output import SIDECARS
 from greycard.colour.angles import from_chroma
+from greycard.core.light import describe
+from greycard.pictures.opening import open_file
+from greycard.pictures.read_options import ReadOptions
 
 WARMER = from_chroma((-0.15, 0))
 """A photographer who takes the light to be this much bluer than it is likes warm pictures."""
@@ -94,3 +98,39 @@ def test_a_bad_taste_file_is_named(tmp_path, photo, change, reason):
 def test_a_version_1_taste_opens_whole(tmp_path):
     greycard.Taste.load(STORED / "taste-1.json").save(tmp_path / "again.json")
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads((STORED / "taste-1.json").read_text())
+
+
+def test_accepted_rows_count_and_a_taste_that_gains_nothing_says_so(run, photo):
+    write_edits(Path("edited"), photo, WARMER, 8)
+    header, *rows = run("estimate", "edited", "--csv", "--each").stdout.splitlines()
+    Path("page.csv").write_text("\n".join([f"{header},Accepted", *(f"{row},Yes" for row in rows[:6]), *rows[6:]]))
+    said = run("learn", "edited", "--from", "page.csv", "-o", "taste.json").stderr
+    assert "learned from 6 edits" in said
+    assert "does not beat the default" in said
+    with pytest.warns(UserWarning, match="does not beat the default"):
+        greycard.learn("edited", "page.csv")
+
+
+@pytest.mark.parametrize("name", ["late", "v5"])
+def test_darktables_late_correction_is_not_removed_twice(tmp_path, data, name):
+    raw = Path(shutil.copy(data / "cases/editors/dt-late/lamp.dng", tmp_path))
+    shutil.copy(data / f"cases/editors/dt-late/{name}.xmp", f"{raw}.xmp")
+    with open_file(raw, ReadOptions()) as picture:
+        assert describe(picture.users_light(), picture.image).temperature == pytest.approx(2800, abs=30)
+
+
+@pytest.mark.parametrize(
+    "says", ["[Version]\nVersion=346\n[White Balance]", "[White Balance]\nStandardObserver=TWO_DEGREES"]
+)
+@pytest.mark.parametrize(("kelvin", "xy"), [(2856, (0.44757, 0.40745)), (6504, (0.3127, 0.3290))])
+def test_rawtherapees_two_degree_observer_gives_the_cies_lights(dng, camera, says, kelvin, xy):
+    Path(f"{dng}.pp3").write_text(f"{says}\nSetting=Custom\nTemperature={kelvin}\nGreen=1\n")
+    with open_file(dng, ReadOptions()) as picture:
+        assert angle(picture.users_light(), camera.matrix_at(6504) @ (*xy, 1 - sum(xy))) < 0.05
+
+
+@pytest.mark.parametrize("version", ["1", 1.0])
+def test_a_version_may_be_text(tmp_path, version):
+    path = tmp_path / "taste.json"
+    path.write_text(json.dumps(json.loads((STORED / "taste-1.json").read_text()) | {"format_version": version}))
+    assert greycard.Taste.load(path) == greycard.Taste.load(STORED / "taste-1.json")

@@ -14,7 +14,6 @@ from raw_files import fractions, write_stored
 from support import angle, load, output_of
 
 import greycard
-from greycard.batch.editor_output import users_light
 from greycard.files.sidecar import xmp
 from greycard.files.sidecar.darktable import Darktable
 from greycard.files.sidecar.darktable_history import NAMESPACE, History
@@ -353,7 +352,7 @@ def test_a_written_balance_reads_back_as_its_light(run, data, name, editor, our_
     sidecar = Path(run("correct", raw, "--format", editor, "--patch", "20,20,80,80").stdout.strip())
     sidecar.write_text(sidecar.read_text().replace(our_mark, users))
     with open_file(raw, ReadOptions()) as picture:
-        assert angle(users_light(raw, picture), greycard.estimate(raw, patch=(20, 20, 80, 80))) < 0.1
+        assert angle(picture.users_light(), greycard.estimate(raw, patch=(20, 20, 80, 80))) < 0.1
 
 
 @pytest.mark.skipif(not hasattr(os, "setxattr"), reason="Python reads extended attributes only on Linux")

@@ -1,5 +1,6 @@
 """Sliders, keys, clicks and taps do what they say, to the photo that is in sight."""
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -155,3 +156,41 @@ def test_greycards_changes_are_marked_and_filtered_by_size(run, page, photo, dat
     assert all("Large change" in tile.text and ACCEPTED in tile.text for tile in page.tiles())
     page.filter("all")
     assert "change" not in page.tiles()[-1].text
+
+
+def test_a_temperature_is_read_as_typed_or_refused(three, page):
+    page.open()
+    page.view(0)
+    for typed in ("3.2k", "3,200 K", "3.200", "0", "-5", "warm"):
+        page.type("kelvin", typed)
+        assert abs(int(page["kelvin"].get_property("value")) - 3200) <= 2
+    assert "Type a temperature from" in page["hint"].text
+    page.type("kelvin", 4000)
+    assert "Type a temperature" not in page["hint"].text
+
+
+def test_review_starts_within_the_filter(three, page):
+    page.open()
+    page.view(1)
+    page.type("kelvin", 4000)
+    page.leave()
+    page.filter("changed")
+    page["start"].click()
+    assert page["name"].text == "b.png"
+
+
+def test_a_shot_as_it_came_keeps_every_frame(run, page, data):
+    Path("shoot").mkdir()
+    clip = shutil.copy(data / "cases/steady/drift.mp4", "shoot")
+    save("shoot/still.png", load(data / "cases/subjects/page.jpg"))
+    assert "passed over" not in run("report", "shoot", clip, "-o", "page.html").stderr
+    page.open()
+    assert [title.text for title in page["scenes"].find_elements("tag name", "h2")] == ["Single photos", clip]
+    page.view(1)
+    assert page["shot"].text.startswith("Shot 0, 0.00 to")
+    page["options"].find_elements("tag name", "button")[-1].click()
+    page.leave()
+    run("video", clip, "--from", page.save()[0][-1], "--csv", "track.csv")
+    assert {tuple(light_of_row(row)) for row in csv.DictReader(Path("track.csv").read_text().splitlines())} == {
+        (1, 1, 1)
+    }

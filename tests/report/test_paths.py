@@ -60,7 +60,7 @@ def test_the_files_that_were_passed_over_are_listed(run, page, photo):
     page["passed-over"].click()
     assert page["passed-over"].text.splitlines() == [
         "4 files passed over",
-        "shoot/<b>.mov: a clip; balance it with greycard video",
+        "shoot/<b>.mov: a clip; name it in the command to put it on this page",
         "shoot/drawing.psd: a format that is not read; convert it to DNG, TIFF or PNG",
         "shoot/notes.txt: not a picture",
         "shoot/out/a.png: written by greycard",

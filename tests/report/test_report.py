@@ -13,6 +13,8 @@ from support import angle, load, output_of, records, save
 
 import greycard
 from greycard.balance.light_sources import Estimated
+from greycard.colour.angles import unit
+from greycard.core.posterior import Posterior
 from greycard.pictures.read_options import ReadOptions
 from greycard.report import concerns, review
 from report.browsing import light_of_row, until
@@ -168,8 +170,10 @@ def test_the_keys_go_through_what_needs_a_look_which_is_no_monochrome(run, page,
     page.filter("waiting")
     assert len(page.tiles()) == 2
     page["shoot"].click()
-    page.press("n", "a")
-    assert page["name"].text == "wall-2.dng"
+    page.press("n")
+    first = page["name"].text
+    page.press("a")
+    assert {first, page["name"].text} == {"wall-1.dng", "wall-2.dng"}
     page.press("a")
     until(lambda: page["progress-words"].text == "2 of 2 checked")
     assert page.tiles() == []
@@ -201,17 +205,14 @@ def test_a_thousand_photos_have_one_picture_each_and_only_those_in_sight_are_dra
     assert sum(browser.execute_script(drawn)) < 150
 
 
-@pytest.mark.parametrize(
-    ("details", "came", "expected"),
-    [
-        ({"radius": 2}, (1, 1, 1), []),
-        ({"radius": 20}, (1, 1, 1), [concerns.DOUBTFUL]),
-        ({"radius": 2}, (1.5, 1, 0.5), [concerns.LARGE_CHANGE]),
-        ({"left_alone": True}, (1, 1, 1), [concerns.LEFT_ALONE]),
-    ],
-)
-def test_what_needs_a_look(details, came, expected):
-    assert concerns.concerns_about(greycard.Estimate((1, 1, 1), "srgb", **details), came) == expected
+def test_those_with_the_most_to_gain_need_a_look_and_at_most_a_fifth_unless_they_may_have_a_cast():
+    def doubted(chance, **details):
+        posterior = Posterior(unit(np.array([[1, 1, 1], [2, 1, 0.4]])), np.array([1 - chance, chance]))
+        return greycard.Estimate((1, 1, 1), "srgb", posterior=posterior, **details)
+
+    assert concerns.flagged([doubted(0.05)] * 10) == []
+    assert concerns.flagged([doubted(chance) for chance in np.linspace(0.3, 0.8, 10)]) == [9, 8]
+    assert concerns.flagged([doubted(0.9), doubted(0.2, left_alone=True), doubted(0.6, left_alone=True)]) == [2, 1]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +227,7 @@ def test_what_needs_a_look(details, came, expected):
 )
 def test_the_size_of_a_change(red, space, size):
     light = greycard.Estimate((red, 1, 1), space, left_alone=True)
-    assert concerns.size_of_change(light, (1, 1, 1)) == size
+    assert concerns.size_of_change(light, angle(light, (1, 1, 1))) == size
 
 
 @pytest.mark.parametrize("method", ["auto", "grey-world"])

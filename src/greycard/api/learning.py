@@ -11,7 +11,7 @@ from greycard.batch.planning import find_inputs
 from greycard.batch.running import open_pool
 from greycard.core.camera import Camera
 from greycard.fitting.edits import read_edits
-from greycard.fitting.taste import taste_of
+from greycard.fitting.taste import notices_about, taste_of
 from greycard.pictures.read_options import ReadOptions
 from greycard.types import EncodingName, FilePath, quiet
 
@@ -44,4 +44,6 @@ def learn(
     with open_pool() as pool:
         edits, failures = read_edits(inputs.files, table, finished, options, Estimated(model=model), pool, quiet)
     warn([*inputs.notices, *inputs.problems, *failures])
-    return taste_of(edits)
+    taste = taste_of(edits)
+    warn(notices_about(taste))
+    return taste

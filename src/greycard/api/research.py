@@ -141,8 +141,6 @@ def evaluate(
     given = list(method) if isinstance(method, list | tuple) else [method]
     if not given:
         raise ModelError("the list of methods is empty")
-    if camera is not None and not isinstance(camera, Camera):
-        raise InputError(f"camera must be a greycard.Camera, such as Camera.load(path); got {camera!r}")
     read_options = ReadOptions.given(camera, encoding, black_level, white_level, layout=layout)
     parts: list[Data] = _read(data, read_options) if lights is None else [_in_memory(data, lights, read_options)]
     contest = contest_of(methods_named(given, parts), parts)

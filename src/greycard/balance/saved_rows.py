@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import Estimated, Given, LightSource
 from greycard.colour.angles import recovery_error
+from greycard.colour.spaces import PRIMARIES
 from greycard.core.image import Image
 from greycard.core.light import Estimate, at_temperature, describe
 from greycard.errors import InputError
@@ -53,6 +54,8 @@ def _light_of(row: Saved, picture: Picture, usual: LightSource) -> Estimate:
     if row.illuminant is None:
         return at_temperature(row.temperature or 0, row.tint, image)
     if not _is_in_own_space(row, image):
+        if row.space.lower() not in PRIMARIES and not row.space.lower().startswith(("camera", "primaries:")):
+            raise InputError(f"its row's space {row.space!r} is unknown; the picture's is {image.space}")
         if row.edited and "rgb" in row.edited:
             raise InputError(f"its row's edited r, g and b are in {row.space}, and the picture is in {image.space}")
         return Estimate(row.illuminant, row.space, row.temperature, row.tint)

@@ -22,6 +22,7 @@ from greycard.files.identity import name_of
 from greycard.files.raw.metadata import sidecars_of
 from greycard.pictures.picture_file import PictureFile
 from greycard.render.amount import Amount
+from greycard.render.sensor_light import partway
 from greycard.storage.output import write_bytes
 
 _KEPT = "it keeps the balance that you set; use --overwrite to replace that"
@@ -99,8 +100,10 @@ class Job:
             amount = replace(self.amount, delivery=replace(self.amount.delivery, format=self.kind))
             result = balance(picture, self.light_source, amount)
             output = result.output.data
-        change = self.amount.strength * float(recovery_error(result.finding.light, as_it_came(picture.image)))
-        return output, Done(target, "written", result.notices, round(change, 2), result.finding.method)
+        image = picture.image
+        change = float(recovery_error(partway(image, result.finding.light, self.amount), as_it_came(image)))
+        is_developed = image.encoding is None and self.kind not in editor_output.KINDS
+        return output, Done(target, "written", result.notices, round(change, 2), result.finding.method, is_developed)
 
     def _written(self, data: bytes, recipe: str, place: Place) -> Done:
         """A sidecar that the user has edited is merged: it keeps all else, and a balance that they set."""

@@ -35,8 +35,8 @@ class Inputs:
 class _Walk:
     """Through folders and the links in them, each real folder once. The `output` folder is never entered."""
 
-    def __init__(self, output: Path | None, inputs: Inputs) -> None:
-        self._output, self._inputs = output, inputs
+    def __init__(self, output: Path | None, inputs: Inputs, named_clips: Iterable[Path]) -> None:
+        self._output, self._inputs, self._named_clips = output, inputs, {clip.resolve() for clip in named_clips}
         self.clips: Counter[str] = Counter()
         self.other_pictures: Counter[str] = Counter()
         self.own_outputs = 0
@@ -54,7 +54,7 @@ class _Walk:
     def _takes(self, path: Path, output_folders: Sequence[Path]) -> bool:
         suffix = path.suffix.lower()
         if not is_picture(path):
-            if not path.name.startswith("."):
+            if not path.name.startswith(".") and not (self._named_clips and path.resolve() in self._named_clips):
                 self._inputs.passed_over.append(path)
                 self.clips.update({suffix} & CLIP_SUFFIXES)
                 self.other_pictures.update({suffix} & UNREAD_SUFFIXES)
@@ -80,7 +80,7 @@ class _Walk:
 
     def notices(self) -> Iterator[str]:
         for counts, noun, advice in (
-            (self.clips, "clip", "balance clips with greycard video"),
+            (self.clips, "clip", "name a clip to estimate or report, or balance it with greycard video"),
             (self.other_pictures, "other picture", "convert them to DNG, TIFF or PNG"),
         ):
             if total := counts.total():
@@ -89,10 +89,10 @@ class _Walk:
             yield f"left out {counted(self.own_outputs, 'picture')} that greycard wrote; name their folder to read them"
 
 
-def find_inputs(paths: Iterable[Path], output: Path | None = None) -> Inputs:
-    """Each picture once."""
+def find_inputs(paths: Iterable[Path], output: Path | None = None, named_clips: Iterable[Path] = ()) -> Inputs:
+    """Each picture once. The `named_clips` are read too, so they are not passed over."""
     inputs, skip = Inputs(), output and output.resolve()
-    walk = _Walk(skip, inputs)
+    walk = _Walk(skip, inputs, named_clips)
     found: dict[Path, Found] = {}
     for path in paths:
         if not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, this never raises
@@ -129,14 +129,19 @@ def output_format(path: Path, wanted: str | None) -> str:
     return "jpg" if is_raw(path) else PHOTO_SUFFIXES.get(path.suffix.lower(), "jpg")
 
 
-def _names(found: Found, kind: str) -> list[Path]:
-    """Ever more specific names: the plain one, then with the input's own extension, then with its folders."""
+def _plain_and_full(found: Found, kind: str) -> tuple[Path, Path]:
+    """An output's name without the input's own extension, and with it."""
+    if kind in ("darktable", "rawtherapee"):  # These editors know a sidecar by the raw's whole name.
+        return (name := editor_output.SIDECARS[kind].path_for(found.relative)), name
     present = found.relative.suffix
     suffix = present if PHOTO_SUFFIXES.get(present.lower()) == kind else f".{kind}"
-    plain = found.relative.with_name(found.relative.stem + suffix)
-    full = found.relative.with_name(found.relative.name + suffix)
-    if kind in ("darktable", "rawtherapee"):  # These editors know a sidecar by the raw's whole name.
-        plain = full = editor_output.SIDECARS[kind].path_for(found.relative)
+    return found.relative.with_name(found.relative.stem + suffix), found.relative.with_name(
+        found.relative.name + suffix
+    )
+
+
+def names_for(found: Found, plain: Path, full: Path) -> list[Path]:
+    """Ever more specific names: those two, and then each under the input's folders."""
     above = Path(os.path.abspath(found.path)).parts[1 : -len(found.relative.parts)]  # noqa: PTH100
     return [
         plain,
@@ -150,8 +155,11 @@ def _folded(name: Path) -> str:
 
 
 def output_names(inputs: Sequence[Found], wanted: str | None) -> list[Path]:
-    """For each input, the plainest name that no other could take, even where letter case is ignored."""
-    options = [_names(found, output_format(found.path, wanted)) for found in inputs]
+    return distinct([names_for(found, *_plain_and_full(found, output_format(found.path, wanted))) for found in inputs])
+
+
+def distinct(options: Sequence[Sequence[Path]]) -> list[Path]:
+    """For each input, the plainest of its names that no other could take, even where letter case is ignored."""
     claims = Counter(name for names in options for name in set(map(_folded, names)))
     return [
         next((name for name in names if claims[_folded(name)] == 1), names[1].with_stem(f"{names[1].stem}-{index + 1}"))

@@ -35,6 +35,7 @@ class Done:
     notices: tuple[str, ...] = ()
     change: float = 0.0
     method: str = ""
+    is_developed: bool = False
 
 
 class Existing(Enum):

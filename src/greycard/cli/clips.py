@@ -68,9 +68,7 @@ def _into_folder(clips: Sequence[Path], folder: Path | None, job_for: "_JobFor",
         raise click.UsageError("give a folder to write the clips to, with -o DIR")
     if frames := next((clip for clip in clips if clip.is_dir()), None):
         raise click.UsageError(f"{frames} is a folder; name its clips, or give a folder of frames a run of its own")
-    with options.wrong_call():
-        names = names_of_outputs(clips)
-    inputs = [*clips, *options.named_files()]
+    names, inputs = names_of_outputs(clips), [*clips, *options.named_files()]
     target = ClipFolder(folder, given["crf"], given["lock"], given["overwrite"], inputs, given["range"])
     counts, failures = Counter({"written": 0, "already done": 0}), list[str]()
     with progress_bar() as progress:
@@ -143,7 +141,7 @@ def video(sources: Sequence[Path], output: Path | None, read_options: "ReadOptio
         return VideoJob(footage, read_options, light_source, given["like"], saved, given["tint"], amount, progress)
 
     if len(sources) > 1 or (output and (output.is_dir() or not output.suffix) and not sources[0].is_dir()):
-        _into_folder(list(dict.fromkeys(sources)), output, job_for, given)
+        _into_folder(list({source.resolve(): source for source in sources}.values()), output, job_for, given)
     else:
         _one(sources[0], output, job_for, given)
 

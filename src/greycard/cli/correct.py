@@ -13,6 +13,7 @@ from greycard.errors import counted
 from greycard.render.delivery import BEST_QUALITY, MOST_STOPS, Delivery
 
 if TYPE_CHECKING:
+    from greycard.batch.reruns import Done
     from greycard.pictures.read_options import ReadOptions
 
 _PICTURES = ("jpg", "png", "tiff", "webp", "heic")
@@ -31,11 +32,13 @@ def _check_new_folder(output: Path, paths: Sequence[Path]) -> None:
         )
 
 
-def _summary_of(changes: Mapping[Path, float]) -> str:
-    """From the degrees by which each written file's balance moved."""
-    changed = sorted(filter(changes.get, changes), key=changes.__getitem__, reverse=True)
+def _summary_of(written: Mapping[Path, "Done"]) -> str:
+    changes = {path: done.change for path, done in written.items() if done.change}
+    changed = sorted(changes, key=changes.__getitem__, reverse=True)
     largest = ", ".join(f"{path} ({changes[path]:.1f} degrees)" for path in changed[: stills.NAMED])
-    counts = f"{len(changed)} changed, {len(changes) - len(changed)} unchanged"
+    developed = sum(done.is_developed and not done.change for done in written.values())
+    counts = f"{len(changed)} changed, {len(written) - len(changed) - developed} unchanged"
+    counts += f", {developed} developed as shot" if developed else ""
     return f"{counts}; the most: {largest}" if changed else counts
 
 
@@ -108,7 +111,7 @@ def correct(
         output, kind, read_options, light_source, amount, given["overwrite"], like, together, saved, given["each"]
     )
     counts, notices = Counter({"written": 0, "already done": 0}), stills.Notices(len(inputs))
-    changes, methods = dict[Path, float](), Counter[str]()
+    written: dict[Path, Done] = {}
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
         for found, done in zip(inputs, work.correct(inputs, pool, progress), strict=True):
             if isinstance(done, running.Failure):
@@ -117,12 +120,12 @@ def correct(
             counts[done.outcome] += 1
             notices.about(found.path, done.notices)
             if done.outcome == "written":
-                changes[found.path] = done.change
-                methods[done.method] += 1
+                written[found.path] = done
                 print(output / done.target.relative_to(output.absolute()) if output else done.target, flush=True)
     notices.finish()
-    if changes:
-        say(_summary_of(changes))
+    if written:
+        say(_summary_of(written))
+    methods = Counter(done.method for done in written.values())
     if methods[edits.EDIT]:
         say(f"{counted(methods[edits.EDIT], 'shot')} took the balance that you set in an editor")
     if methods[edits.CARRIED]:

@@ -17,14 +17,29 @@ if TYPE_CHECKING:
     from greycard.balance.light_sources import LightSource
     from greycard.batch.examining import Examined
     from greycard.batch.running import Failure, Pool
-    from greycard.core.light import Estimate
+    from greycard.core.light import Alternative, Estimate
     from greycard.pictures.read_options import ReadOptions
+
+
+def _kelvin(light: "Estimate") -> str:
+    from greycard.core.light import is_on_scale
+
+    if light.temperature is None or light.tint is None:
+        return "-"
+    return number(light.temperature, 0) if is_on_scale(light.temperature, light.tint) else "off scale"
+
+
+def _alternative(other: "Alternative", light: "Estimate") -> str:
+    from greycard.core.light import describe
+
+    kelvin, (r, _, b) = _kelvin(describe(other.illuminant, light)), other.illuminant
+    return f"{f'{kelvin} K' if kelvin.isdecimal() else f'r {r:.2f} b {b:.2f}'} ({other.probability:.0%})"
 
 
 def _row(name: str, light: "Estimate") -> list[str]:
     r, _, b = light.illuminant
-    numbers = number(r, 3), number(b, 3), number(light.temperature, 0), number(light.tint, 0), number(light.radius, 1)
-    others = " ".join(f"{other.probability:.0%}" for other in light.alternatives)
+    numbers = number(r, 3), number(b, 3), _kelvin(light), number(light.tint, 0), number(light.radius, 1)
+    others = ", ".join(_alternative(other, light) for other in light.alternatives)
     status = "left alone" if light.left_alone else light.status
     return [name, *numbers, others or "-", status, light.method, number(light.scene, 0)]
 
@@ -76,7 +91,7 @@ def estimate(
     pictures, clips = stills.pictures_and_clips(paths)
     if clips and given["together"]:
         raise click.UsageError("--together is for pictures; each shot of a clip has its own light")
-    inputs = stills.find(pictures, failures)
+    inputs = stills.find(pictures, failures, clips=clips)
     if plot is not None:
         require("report", "matplotlib")
         from greycard.report.figures import format_of

@@ -30,7 +30,7 @@ def learn(paths: Sequence[Path], lights: Path | None, output: Path, read_options
     from greycard.balance.light_sources import Estimated
     from greycard.batch.running import open_pool
     from greycard.fitting.edits import read_edits
-    from greycard.fitting.taste import taste_of
+    from greycard.fitting.taste import notices_about, taste_of
 
     options.at_most_one(from_=lights, edited=given["edited"])
     failures: list[str] = []
@@ -47,6 +47,8 @@ def learn(paths: Sequence[Path], lights: Path | None, output: Path, read_options
     held_back = "on days that were held back" if days > 1 else "on held-back runs of that day, which flatters it"
     say(f"learned from {counted(taste.edits, 'edit')} of {counted(days, 'day')}; the errors are {held_back}")
     print_table(["balance", "degrees from your edits"], [[name, number(error)] for name, error in taste.errors.items()])
+    for notice in notices_about(taste):
+        say(notice)
     print(output)
     stills.finish(failures)
 

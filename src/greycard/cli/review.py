@@ -42,7 +42,7 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
     failures: list[str] = []
     passed_over: list[Path] = []
     pictures, clips = stills.pictures_and_clips(paths)
-    stills_found = [found.path for found in stills.find(pictures, failures, passed_over=passed_over)]
+    stills_found = [found.path for found in stills.find(pictures, failures, passed_over=passed_over, clips=clips)]
     files, cards = [*stills_found, *clips], list[review.Card]()
     options.check_outputs(output, overwrite=given["overwrite"], inputs=files)
     jobs = (

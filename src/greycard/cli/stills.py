@@ -67,12 +67,16 @@ class Notices:
 
 
 def find(
-    paths: Sequence[Path], failures: list[str], output: Path | None = None, passed_over: list[Path] | None = None
+    paths: Sequence[Path],
+    failures: list[str],
+    output: Path | None = None,
+    passed_over: list[Path] | None = None,
+    clips: Sequence[Path] = (),
 ) -> list["Found"]:
     from greycard.batch.planning import find_inputs
 
     with options.wrong_call():
-        inputs = find_inputs(paths, output)
+        inputs = find_inputs(paths, output, clips)
     for notice in inputs.notices:
         say(notice)
     fail(failures, *inputs.problems)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from greycard.colour import curves, log_curves
+from greycard.colour.adaptation import adaptation
 from greycard.colour.temperature import D65
 from greycard.errors import EncodingError
 from greycard.types import Array
@@ -87,15 +88,44 @@ ENCODINGS = {
 SRGB = ENCODINGS["srgb"]
 CHOICES = ", ".join(["linear", *ENCODINGS])
 
-# ITU-T H.273 code points, which video, HEIC and PNG share. 2 means unspecified.
-_CODED_PRIMARIES = {1: "srgb", 2: "srgb", 5: "bt601-625", 6: "bt601-525", 7: "bt601-525", 9: "bt2020", 12: "display-p3"}
+
+def _adapted(primaries: Primaries, x: float, y: float) -> Primaries:
+    """Those that stand for these primaries once their white, at x and y, is adapted to D65."""
+    white = np.array([x, y, 1 - x - y]) / y
+    return Encoding.from_matrix(adaptation(white, D65) @ rgb_to_xyz(primaries, white), curves.LINEAR).primaries
+
+
+def _logarithmic(decades: float) -> curves.Table:
+    return curves.Table(tuple(np.logspace(-decades, 0, 1024).tolist()))
+
+
+# ITU-T H.273 code points, which video, HEIC and PNG share. Of equal ones, the first is written.
+UNSPECIFIED = (2, 0, 3)
+"""The last two are reserved, and players take them for the first."""
+_CODED_PRIMARIES = {
+    **dict.fromkeys((1, *UNSPECIFIED), PRIMARIES["srgb"]),
+    4: _adapted((0.67, 0.33, 0.21, 0.71, 0.14, 0.08), 0.310, 0.316),  # NTSC of 1953
+    5: PRIMARIES["bt601-625"],
+    **dict.fromkeys((6, 7), PRIMARIES["bt601-525"]),
+    8: _adapted((0.681, 0.319, 0.243, 0.692, 0.145, 0.049), 0.310, 0.316),  # Film
+    9: PRIMARIES["bt2020"],
+    10: _adapted((1, 0, 0, 1, 0, 0), 1 / 3, 1 / 3),  # XYZ
+    11: _adapted(PRIMARIES["display-p3"], 0.314, 0.351),  # DCI-P3
+    12: PRIMARIES["display-p3"],
+    22: (0.63, 0.34, 0.295, 0.605, 0.155, 0.077),  # EBU 3213
+}
 _CODED_CURVES: dict[int, curves.Curve] = {
-    **dict.fromkeys((1, 2, 6, 14, 15), curves.BT709),
+    **dict.fromkeys((1, *UNSPECIFIED, 6, 14, 15), curves.BT709),
+    **dict.fromkeys((11, 12), curves.BT709),  # xvYCC and BT.1361 differ from it only past black and white.
     4: curves.Power(2.2),
     5: curves.Power(2.8),
+    7: curves.Power(1 / 0.45, 0.1115, 4.0, 0.0913),  # SMPTE 240M
     8: curves.LINEAR,
+    9: _logarithmic(2),
+    10: _logarithmic(2.5),
     13: curves.SRGB,
     16: curves.PQ,
+    17: curves.Power(2.6),  # Digital cinema
     18: curves.HLG,
 }
 
@@ -105,12 +135,12 @@ def from_code_points(primaries: int, transfer: int) -> Encoding:
         raise EncodingError(
             f"its colour tags (primaries {primaries}, transfer {transfer}) are unknown; give an encoding: {CHOICES}"
         )
-    return Encoding(PRIMARIES[_CODED_PRIMARIES[primaries]], _CODED_CURVES[transfer])
+    return Encoding(_CODED_PRIMARIES[primaries], _CODED_CURVES[transfer])
 
 
 def to_code_points(encoding: Encoding) -> tuple[int, int]:
     """The primaries and transfer codes, or 2 where there is none."""
-    primaries = next((code for code, name in _CODED_PRIMARIES.items() if name == encoding.space), 2)
+    primaries = next((code for code, its in _CODED_PRIMARIES.items() if its == encoding.primaries), 2)
     return primaries, next((code for code, curve in _CODED_CURVES.items() if curve == encoding.curve), 2)
 
 

@@ -71,6 +71,14 @@ def from_temperature(kelvin: float, tint: float = 0.0) -> Array:
     return np.array([1.5 * u / v, 1.0, (4 - u - 10 * v) / (2 * v)])
 
 
+def cie_daylight(kelvin: float) -> Array:
+    """The XYZ of the CIE's D series, with Y = 1. It is defined from 4000 to 25000 K."""
+    cubic = (-4.6070e9, 2.9678e6, 99.11, 0.244063) if kelvin <= 7000 else (-2.0064e9, 1.9018e6, 247.48, 0.237040)
+    x = np.polyval(cubic, 1 / kelvin)
+    y = np.polyval((-3, 2.87, -0.275), x)
+    return np.array([x / y, 1, (1 - x - y) / y])
+
+
 def daylight_tint(kelvin: float) -> float:
     """The tint of ordinary light at this temperature: a black body up to 4000 K, daylight from 5000 K."""
     return float(np.interp(kelvin, [4000, 5000], [0, to_temperature(D65)[1]]))

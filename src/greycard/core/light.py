@@ -21,8 +21,7 @@ Status = Literal["ok", "camera-blind", "no-evidence"]
 FAINTEST = 1e-3
 """No channel of a light is taken as weaker than this share of the strongest, so gains stay finite."""
 _PLAIN_FIELDS = ("status", "method", "left_alone", "scene", "held")
-
-
+_MOST_TINT = 150
 _BARE_SENSOR = 0.58
 """In a bare sensor's picture, red times blue is less than this share of green squared."""
 
@@ -178,10 +177,15 @@ def as_shot_or_zeros(image: Image) -> Array:
     return np.zeros(3) if image.as_shot is None else image.as_shot
 
 
+def is_on_scale(kelvin: float, tint: float) -> bool:
+    """False for the ends of the scale, at which any light that lies beyond them is described."""
+    return locus.WARMEST + 1 < kelvin < locus.COOLEST - 1 and abs(tint) <= _MOST_TINT
+
+
 def at_temperature(kelvin: float, tint: float | None, within: ColourSpace) -> Estimate:
     """The light with this temperature. Without a tint, that of ordinary light."""
     tint = locus.daylight_tint(kelvin) if tint is None else tint
-    if not (locus.WARMEST - 1 <= kelvin <= locus.COOLEST and abs(tint) <= 150):
+    if not (locus.WARMEST - 1 <= kelvin <= locus.COOLEST and abs(tint) <= _MOST_TINT):
         raise InputError(f"temperature must be 1667 to 100000 K and tint -150 to 150, got {kelvin:g} K and {tint:g}")
     if within.colours is None:
         raise InputError("a temperature needs the camera's colour matrix, and it has none that fits; give a camera")

@@ -19,6 +19,7 @@ COLUMNS = (
 )
 MASK, SHOT = "mask", "shot"
 """Further columns: a chart's rectangle, with which the table serves as a data set's labels; and a clip's shot."""
+_CHOSEN_METHODS = ("patch", "chart", "background", "match", "temperature", "edit")
 _CHECKED = ("rgb", "temperature", "tint")
 
 
@@ -58,11 +59,12 @@ class Saved:
     method: str
     edited: tuple[str, ...] | None = None
     is_version_1: bool = False
+    is_accepted: bool = False
 
     @property
     def is_greycards(self) -> bool:
-        """Whether this is an estimate that nobody has edited. A card or a chart that the user chose is their edit."""
-        return self.edited == () and self.method not in ("patch", "chart", "background", "match", "temperature", "edit")
+        """Whether this is an estimate that nobody has edited or accepted. A card that the user chose is their edit."""
+        return self.edited == () and not self.is_accepted and self.method not in _CHOSEN_METHODS
 
     @classmethod
     def of(cls, row: Row) -> "Saved":
@@ -76,7 +78,8 @@ class Saved:
             compared = zip(_CHECKED, written, _checksums(light, kelvin, tint), strict=True)
             edited = tuple(name for name, before, now in compared if before != now)
         is_version_1 = bool(row["status"] and row["method"]) and not {"picture", "check"} & set(row.cells)
-        return cls(light, row["space"], kelvin, tint, row["method"].lower(), edited, is_version_1)
+        is_accepted = row["accepted"].lower() == "yes"  # The review page's column.
+        return cls(light, row["space"], kelvin, tint, row["method"].lower(), edited, is_version_1, is_accepted)
 
 
 def _endings(name: str | Path) -> list[tuple[str, ...]]:

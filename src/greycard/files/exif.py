@@ -31,16 +31,18 @@ _ITEM = {kind: (int(name[1]), 2 if kind in FRACTIONS else 1) for kind, name in N
 """For each type, the bytes in a number and the numbers in an item."""
 ROW = 12
 """The bytes in a directory's entry, unless it is a BigTIFF's."""
+HEADER = 8
 PREFIX = b"Exif\0\0"
 
 
 @dataclass(frozen=True)
 class Value:
-    """A tag's TIFF type, count and little-endian bytes."""
+    """A tag's TIFF type, count and little-endian bytes. With a `place`, the writer points there and stores nothing."""
 
     kind: int
     count: int
     data: bytes
+    place: int = 0
 
     @classmethod
     def short(cls, number: int) -> "Value":
@@ -225,6 +227,8 @@ def _serialised(
         if isinstance(value, dict):
             rows[tag] = struct.pack(order + "HHII", tag, 4, 1, here)
             heap += _serialised(value, here, order)
+        elif value.place:
+            rows[tag] = struct.pack(order + "HHII", tag, value.kind, value.count, value.place)
         elif len(value.data) <= 4:
             rows[tag] = struct.pack(order + "HHI4s", tag, value.kind, value.count, value.stored(order))
         else:
@@ -233,9 +237,9 @@ def _serialised(
     return struct.pack(order + "H", count) + b"".join(rows[tag] for tag in sorted(rows)) + link + heap
 
 
-def block(tags: Tags) -> bytes:
-    """An EXIF block, as JPEG and HEIC hold it."""
-    return PREFIX + b"II*\0\x08\0\0\0" + _serialised(tags, 8)
+def block(tags: Tags, room: int = HEADER) -> bytes:
+    """An EXIF block, as JPEG and HEIC hold it. Its directory follows `room` bytes, which start with the header."""
+    return PREFIX + struct.pack("<4sI", b"II*\0", room).ljust(room, b"\0") + _serialised(tags, room)
 
 
 def added_to_tiff(tiff: bytes, tags: Tags, *, without: Container[int] = (), pointer: int = 4) -> bytes:

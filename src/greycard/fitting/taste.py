@@ -74,6 +74,12 @@ def _held_back_errors(edits: Sequence[Edit]) -> list[list[float]]:
     return [_degrees_from(edit, weights[fold]) for edit, fold in zip(edits, folds, strict=True)]
 
 
+def notices_about(taste: Taste) -> list[str]:
+    ours, default = taste.errors["taste"], taste.errors["default"]
+    no_gain = f"this taste does not beat the default on held-back edits ({ours:.2f} degrees against {default:.2f})"
+    return [f"{no_gain}; go on without it, or learn from more days"] if ours >= default else []
+
+
 def taste_of(edits: Sequence[Edit]) -> Taste:
     """Raws and photos are fitted apart, and a kind with too few edits is left to the default."""
     by_kind = [[edit for edit in edits if edit.kind == kind] for kind in KINDS]

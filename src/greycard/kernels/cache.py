@@ -1,6 +1,7 @@
 """Where compiled loops are kept between runs.
 
 Numba's own cache ignores a folder that it cannot write to, and loads the whole compiler before it looks in any.
+The classes below are private to Numba, so pyproject.toml bounds its version.
 """
 
 from collections.abc import Callable, Iterator
@@ -42,9 +43,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def _found(self, signature: Any, context: Any) -> Iterator[Any]:
         for reader in _READERS:
-            with suppress(RuntimeError, OSError):  # The place is not set, or cannot be read.
+            with suppress(Exception):  # The place is not set, or what it holds is damaged: unpickling raises anything.
                 yield reader(self._function)._load_overload(signature, context)
-        with suppress(RuntimeError, OSError):  # Where it is saved if NUMBA_CACHE_DIR is read-only.
+        with suppress(Exception):  # Where it is saved if NUMBA_CACHE_DIR is read-only.
             yield FunctionCache(self._function)._load_overload(signature, context)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -53,4 +54,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(RuntimeError, OSError):  # Nowhere is writable, or the disk is full.
-            FunctionCache(self._function).save_overload(signature, compiled)
+            cache = FunctionCache(self._function)
+            try:
+                cache.save_overload(signature, compiled)
+            except Exception:  # Its index is damaged.
+                cache.flush()
+                cache.save_overload(signature, compiled)

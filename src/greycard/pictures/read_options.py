@@ -41,9 +41,10 @@ class ReadOptions:
         """As a user gives them: the camera may be a file, and the layout in any letter case."""
         if (name := str(layout).lower()) not in LAYOUTS:
             raise InputError(f"unknown layout {layout!r}; choose from {', '.join(LAYOUTS)}")
-        return cls(
-            Camera.load(camera) if isinstance(camera, str | PathLike) else camera, *options, layout=name, **named
-        )  # type: ignore[misc]
+        if not isinstance(camera, Camera | str | PathLike | None):
+            raise InputError(f"camera must be a greycard.Camera, or the path of its file; got {camera!r}")
+        loaded = Camera.load(camera) if isinstance(camera, str | PathLike) else camera
+        return cls(loaded, *options, layout=name, **named)  # type: ignore[misc]
 
     def image(self, pixels: Any, *, encoding: Any = None) -> Image:
         """Wrap an array. `encoding` is what its file names, if anything."""

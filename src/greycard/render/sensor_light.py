@@ -1,9 +1,9 @@
-"""The light to balance sensor data for, when not all of its colour is to go."""
+"""The light to balance a picture for, when not all of its colour is to go."""
 
 import numpy as np
 
 from greycard.colour.sensors import AVERAGE_SENSOR
-from greycard.colour.temperature import D55
+from greycard.colour.temperature import D55, D65
 from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import as_it_came, as_light
@@ -20,9 +20,12 @@ def camera_with_matrix(image: Image) -> Camera:
 
 
 def less_mood(image: Image, light: Array, amount: Amount) -> Array:
-    """`light` without the part of its colour that is to stay, which is measured from daylight."""
+    """`light` without the part of its colour that is to stay, which is measured from daylight, or a photo's white."""
     if not amount.mood:
         return light
+    if image.encoding is not None:
+        left = image.encoding.from_xyz @ amount.colour_left(image.encoding.to_xyz @ light, D65)
+        return np.array(as_light(light / as_light(left)))
     camera = camera_with_matrix(image)
     left = amount.colour_left(camera.light_to_xyz(light), D55)
     return np.array(as_light(light * camera.light_from_xyz(D55) / as_light(camera.light_from_xyz(left))))

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from string import Template
@@ -16,6 +16,7 @@ from greycard.balance.light_sources import LightSource
 from greycard.balance.notices import IN_DOUBT
 from greycard.balance.series import ForSeries
 from greycard.batch.examining import Examined
+from greycard.colour.angles import recovery_error
 from greycard.core.light import as_it_came, as_light
 from greycard.files import estimates_table as estimates
 from greycard.files.formats import is_clip
@@ -31,17 +32,22 @@ _PARTS = Path(__file__).with_name("page")
 _SCRIPTS = ("colour", "render", "copies", "choices", "table", "overview", "viewer", "dials", "input")
 """They become one module, so each can use the names of those before it."""
 _LONGEST_TABLE_STEM = 50
+_JUST_OFF_WHITE = (1.00001, 1, 1)
+"""The page's estimate for a shot that is white only in its middle frame, which is not the same as "as it came"."""
+_LIKE_AS_IT_CAME = 2.0
+"""Degrees within which an alternative is not offered beside it."""
 
 
 @dataclass(frozen=True)
 class Card:
-    """What the page needs from one reading of a file."""
+    """What the page needs from one reading of a file. `largest_change` is in degrees, among a shot's frames."""
 
     name: str
     examined: Examined
     picture: PagePicture
     as_it_came: RGB
     is_grey_file: bool
+    largest_change: float = 0.0
 
 
 def _card(picture: Picture, name: str, examined: Examined, shoot_size: int) -> Card:
@@ -59,23 +65,33 @@ def cards(path: Path, name: str, options: ReadOptions, light_source: LightSource
 
     job = VideoJob(Clip(path, options), options, light_source)
     track = job.track()
-    shots = {track.middle_of(number): shot for number, shot in enumerate(job.shots(track))}
-    frames = islice(enumerate(job.footage.frames()), max(shots) + 1)
-    return [_card(frame, name, shots[at], shoot_size + len(shots)) for at, (_, frame) in frames if at in shots]
+    shots = {track.middle_of(number): (number, shot) for number, shot in enumerate(job.shots(track))}
+    found = []
+    for at, (_, frame) in islice(enumerate(job.footage.frames()), max(shots) + 1):
+        if at in shots:
+            number, shot = shots[at]
+            largest = float(recovery_error(track.lights[track.frames_of(number)], np.ones(3)).max().round(2))
+            found.append(replace(_card(frame, name, shot, shoot_size + len(shots)), largest_change=largest))
+    return found
 
 
 def _as_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), default=lambda numbers: numbers.tolist())
 
 
-def _photo(card: Card, profile: int, shorten: Callable[[str], str]) -> dict[str, Any]:
+def _photo(card: Card, profile: int, shorten: Callable[[str], str], rank: int | None) -> dict[str, Any]:
+    """`rank` is its place among those that need a look."""
     name, light, picture = shorten(card.name), card.examined.finding.estimate, card.picture
     remark = concerns.remark_on(light, monochrome=picture.monochrome)
     estimate, came = np.round([light.illuminant, card.as_it_came], 6)
+    estimate = np.array(_JUST_OFF_WHITE) if card.largest_change and np.allclose(estimate, came) else estimate
     alternatives = [
         {"label": f"Alternative, {other.probability:.0%}", "light": np.round(other.illuminant, 6)}
         for other in light.alternatives
+        if recovery_error(other.illuminant, card.as_it_came) > _LIKE_AS_IT_CAME
     ]
+    degrees, shot = float(recovery_error(light.illuminant, card.as_it_came)), card.examined.shot
+    change = concerns.size_of_change(light, max(degrees, card.largest_change))
     return {
         "name": card.examined.label(name),
         "row": card.examined.cells(name),
@@ -83,9 +99,11 @@ def _photo(card: Card, profile: int, shorten: Callable[[str], str]) -> dict[str,
         "estimate": estimate,
         "asItCame": came,
         "options": [{"label": "Estimate", "light": estimate}, *alternatives, {"label": "As it came", "light": came}],
-        "concerns": [] if remark else concerns.concerns_about(light, card.as_it_came),
+        "concerns": [] if remark or rank is None else [concerns.concern_about(light, change)],
+        "rank": rank,
+        "shot": shot and f"Shot {shot.number}, {shot.span}",
         "remark": remark,
-        "change": concerns.size_of_change(light, card.as_it_came),
+        "change": change,
         "notices": [shorten(notice) for notice in light.notices if notice != IN_DOUBT],
         "monochrome": picture.monochrome,
         "isGreyFile": card.is_grey_file,
@@ -133,8 +151,10 @@ def page(
         if sources
     ]
     profiles: dict[str, int] = {}
+    ranks = {at: rank for rank, at in enumerate(concerns.flagged([card.examined.finding.estimate for card in cards]))}
     photos = [
-        _photo(each, profiles.setdefault(_as_json(each.picture.profile), len(profiles)), shorten) for each in cards
+        _photo(card, profiles.setdefault(_as_json(card.picture.profile), len(profiles)), shorten, ranks.get(at))
+        for at, card in enumerate(cards)
     ]
     data = {
         "name": name,

@@ -17,8 +17,11 @@ def read_fields(path: FilePath, kind: str, version: int) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError(f"{path}: a {kind} file is a JSON object, and this is a {type(fields).__name__}")
     fields = {name.strip().lower(): value for name, value in fields.items()}
-    if fields.get("format_version", version) != version:
-        raise InputError(f"{path}: {kind} format {fields['format_version']} needs a newer greycard")
+    stated = str(fields.get("format_version", version)).strip().removesuffix(".0")
+    if not stated.isdecimal() or not int(stated):
+        raise InputError(f"{path}: format_version must be a whole number from 1, got {fields['format_version']!r}")
+    if int(stated) > version:
+        raise InputError(f"{path}: {kind} format {stated} needs a newer greycard")
     return fields
 
 

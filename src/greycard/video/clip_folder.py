@@ -2,17 +2,16 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from greycard.batch.planning import Found, distinct, names_for
 from greycard.batch.recipes import settings_digest
 from greycard.batch.records import Made, Record, digest
 from greycard.batch.reruns import Done, Existing, Rerun, name_of_capture
-from greycard.errors import InputError
 from greycard.files.clip.reader import open_clip
 from greycard.files.clip.writer import CONTAINERS, Output
 from greycard.files.identity import digest_of_file
@@ -20,13 +19,11 @@ from greycard.storage.output import check_target
 from greycard.video.job import VideoJob
 
 
-def names_of_outputs(clips: Sequence[Path]) -> list[str]:
-    """A clip keeps its name. One whose container cannot be written gains .mp4."""
-    names = [clip.name if clip.suffix.lower() in CONTAINERS else f"{clip.name}.mp4" for clip in clips]
-    name, count = Counter(map(str.casefold, names)).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{count} clips would be written as {name}; rename them, or give each its own run and folder")
-    return names
+def names_of_outputs(clips: Sequence[Path]) -> list[Path]:
+    """A clip keeps its name, and namesakes their folders too. One whose container cannot be written gains .mp4."""
+    names = [Path(clip.name if clip.suffix.lower() in CONTAINERS else f"{clip.name}.mp4") for clip in clips]
+    found = [Found(clip, Path(clip.name), named=True) for clip in clips]
+    return distinct([names_for(clip, name, name) for clip, name in zip(found, names, strict=True)])
 
 
 def _names_of_recording(clip: Path) -> list[str]:
@@ -51,7 +48,7 @@ class ClipFolder:
     inputs: Sequence[Path]
     settings: object
 
-    def write(self, job: VideoJob, name: str) -> Done:
+    def write(self, job: VideoJob, name: Path) -> Done:
         clip, target = job.footage.paths[0], self.folder / name
         check_target(target, overwrite=True, inputs=self.inputs)
         like, saved = (path and digest_of_file(path) for path in (job.like, job.saved and job.saved.path))

@@ -29,6 +29,8 @@ from greycard.video.frame_folder import FrameFolder
 from greycard.video.track import Fixed, Track, follow
 
 _FRAMES_TO_FIND_A_PATCH, _SEARCH_EVERY = 150, 10
+_AS_IT_CAME = "as-it-came"
+"""A row's method, as the review page writes it."""
 _DARKEST_PATCH = 0.1
 """A clip that fades in is passed over until the patch's signal is above this."""
 
@@ -84,13 +86,15 @@ class VideoJob:
         return VideoJob(open_footage(like, self.options), self.options, self.light_source).track(lock=True).findings[0]
 
     def _rows(self, saved: SavedEstimates, track: Track) -> Iterator[Fixed]:
-        """A shot's row gives the light of its middle frame."""
+        """A shot's row gives the light of its middle frame, or says that every frame stays as it came."""
         clip, (_, picture) = self.footage.paths[0], next(self.footage.frames())
         if strays := set(saved.shots_named(clip)) - set(range(len(track.findings))):
             last = len(track.findings) - 1
             raise InputError(f"{saved.path} has a row for shot {min(strays):g} of {clip}, whose shots are 0 to {last}")
         for shot, name in enumerate(names_of_shots(clip, len(track.findings))):
-            yield Fixed(SavedRow(saved.find(clip, name, shot), self.light_source).find(picture), track.middle_of(shot))
+            row = saved.find(clip, name, shot)
+            finding = SavedRow(row, self.light_source).find(picture)
+            yield Fixed(finding, track.middle_of(shot), row.method == _AS_IT_CAME)
 
     def track(self, *, lock: bool = False) -> Track:
         source = light_sources.like(self._reference(self.like), self.like) if self.like else self.light_source

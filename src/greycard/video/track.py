@@ -26,6 +26,7 @@ class Fixed(NamedTuple):
 
     finding: Finding
     frame: int = 0
+    is_locked: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,10 @@ class Track:
     def with_lights(self, fixed: Sequence[Fixed], *, lock: bool) -> "Track":
         """With one light for each shot, from which the change is followed unless it is locked."""
         lights, findings = np.empty_like(self.lights), []
-        for shot, (finding, frame) in enumerate(fixed):
+        for shot, (finding, frame, is_locked) in enumerate(fixed):
             frames = self.frames_of(shot)
-            changes = (self.chroma[frames] - self.chroma[frame if frame in frames else frames[0]]) * (not lock)
+            known_at = self.chroma[frame if frame in frames else frames[0]]
+            changes = (self.chroma[frames] - known_at) * (not (lock or is_locked))
             lights[frames] = _lights(finding, finding.chroma + changes)
             findings.append(replace(finding, change=changes[len(frames) // 2]))
         notices = tuple(notice for notice in self.notices if notice not in (wording.IN_DOUBT, wording.NO_EVIDENCE))

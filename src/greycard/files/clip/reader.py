@@ -19,7 +19,9 @@ from greycard.types import Array
 
 Range: TypeAlias = Literal["full", "limited"]
 _RANGES = {"limited": 1, "full": 2}
-_BT709_MATRIX, _UNSPECIFIED = 1, 2
+_BT709_MATRIX = 1
+_LONGEST_GAP = 10.0
+"""Seconds. A broadcast or a joined recording whose clock jumps by more has been spliced."""
 _NO_RANGE_FLAG = ("prores", "dnxhd")
 """FFmpeg says that these codecs have the limited range, whatever they hold."""
 _PREDICTED = ("h264", "hevc", "mpeg2video", "mpeg4", "vp8", "vp9", "av1")
@@ -85,7 +87,7 @@ def retag(frame: Any, signal_range: Range | None, *, is_log: bool) -> Any:
             as_stored = {"src_color_range": "JPEG", "dst_color_range": "JPEG"}
             frame = frame.reformat(format=frame.format.name.replace("yuvj", "yuv"), **as_stored)
         frame.color_range = _RANGES[signal_range]
-    if is_log and int(frame.colorspace) == _UNSPECIFIED:
+    if is_log and int(frame.colorspace) in spaces.UNSPECIFIED and not frame.format.is_rgb:
         frame.colorspace = _BT709_MATRIX
     return frame
 
@@ -127,6 +129,24 @@ def _planar(frame: Any) -> Any:
     return frame.reformat(format=f"yuv{'a' * form.alpha}{chroma}p" + (f"{form.bits}le" if form.bits > 8 else ""))
 
 
+def _from_zero(container: Any) -> Iterator[Any]:
+    """The packets, on a clock that starts at 0 and runs on over a splice. Only MP4's late start is meant."""
+    may_jump = container.format.flags & av.format.Flags.ts_discont.value
+    offset = 0.0 if "mp4" in container.format.name else -max(container.start_time or 0, 0) / av.time_base
+    offsets, due = dict[int, float](), dict[int, float]()
+    for packet in container.demux():
+        index, stamp = packet.stream.index, packet.pts if packet.dts is None else packet.dts
+        if stamp is not None:
+            time, length = float(stamp * packet.time_base), float((packet.duration or 0) * packet.time_base)
+            late = time + offsets.setdefault(index, offset) - due.get(index, time + offsets[index])
+            if may_jump and packet.stream.type in ("video", "audio") and not -4 * length - 0.1 < late < _LONGEST_GAP:
+                # The first stream to meet a splice says how far all of them move.
+                offset = offsets[index] = offset - late if offsets[index] == offset else offset
+            due[index], ticks = time + offsets[index] + length, round(offsets[index] / packet.time_base)
+            packet.pts, packet.dts = (None if own is None else own + ticks for own in (packet.pts, packet.dts))
+        yield packet
+
+
 def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
     """The video's decoded frames, and every other stream's packets, in the file's order.
 
@@ -137,7 +157,7 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
     count, frames, size, end = 0, 0, None, 0.0
     has_started = stream.codec_context.name not in _PREDICTED
     slots: deque[int] | None = deque() if container.format.name == "avi" else None
-    for packet in container.demux():
+    for packet in _from_zero(container):
         if packet.is_corrupt and packet.stream.type in ("video", "audio") and container.format.name != "mpegts":
             raise InputError(f"it is truncated or damaged after frame {frames}")
         if packet.pts is not None and packet.time_base:
@@ -148,7 +168,7 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
             continue
         count += packet.size > 0
         has_started = has_started or packet.is_keyframe
-        if not has_started:
+        if not has_started or (not packet.size and packet.dts is not None):  # That repeats the last frame.
             continue
         if slots is not None and packet.size:
             slots.append(packet.dts)
@@ -157,11 +177,8 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
                 raise InputError(f"it is damaged at frame {frames}")
             if slots:  # AVI has no timestamps: its frames are shown in the slots that its packets fill.
                 frame.pts = slots.popleft()
-            if (size := size or (frame.width, frame.height, frame.format.name)) != (
-                frame.width,
-                frame.height,
-                frame.format.name,
-            ):
+            its_size = frame.width, frame.height, frame.format.name
+            if (size := size or its_size) != its_size:
                 raise InputError(f"its frames change size or format at frame {frames}; split the clip there")
             frames += 1
             yield _planar(frame)
@@ -174,7 +191,7 @@ def packets_and_frames(container: Any, stream: Any) -> Iterator[Any]:
 
 def encoding_of(frame: Any) -> spaces.Encoding:
     """Untagged video is taken as BT.709, as players take it."""
-    return spaces.from_code_points(int(frame.color_primaries) or _UNSPECIFIED, int(frame.color_trc) or _UNSPECIFIED)
+    return spaces.from_code_points(int(frame.color_primaries), int(frame.color_trc))
 
 
 def _is_planar_yuv(pixel_format: Any) -> bool:
@@ -190,10 +207,10 @@ def planes_of(frame: Any) -> YCbCr | None:
     if not _is_planar_yuv(frame.format):
         return None
     bits, space = frame.format.components[0].bits, int(frame.colorspace)
-    if space == _UNSPECIFIED:
+    if space in spaces.UNSPECIFIED:
         space = _BT709_MATRIX if frame.height > 576 else 6
     if space not in _LUMA_SHARES:
-        raise InputError(f"its YCbCr matrix (code {space}) is not supported")
+        raise InputError(f"its YCbCr matrix (code {space}) is not supported; convert the clip to BT.709 or BT.2020")
     is_full = int(frame.color_range) == _RANGES["full"] or frame.format.name.startswith("yuvj")
     luma, cb, cr = (Plane(_rows(plane, np.uint8 if bits == 8 else np.uint16)) for plane in frame.planes[:3])
     subsampling = 64 // frame.format.chroma_height(64), 64 // frame.format.chroma_width(64)

@@ -8,7 +8,7 @@ import av
 from av.sidedata.sidedata import SideDataContainer
 
 from greycard.errors import OutputError
-from greycard.files.clip import avi, boxes, geometry, log_tags, maker_boxes, mp4, tags
+from greycard.files.clip import avi, boxes, geometry, log_tags, maker_boxes, mp4, sound, tags
 from greycard.files.clip.reader import file_of, movie_of, open_container
 
 _PRIMING_SECONDS = 0.1
@@ -34,6 +34,7 @@ class StreamCopier:
         self._is_mpeg = video.codec_context.name.startswith(("libx264", "libx265"))
         self.dropped: list[str] = []
         self._copies: dict[int, Any] = {}
+        self._converters: dict[int, sound.Converter] = {}
         self._first_times: dict[int, float] = {}
         self._last_stamps: dict[int, int] = {}
         self._elements: dict[int, bytes] = {}
@@ -108,9 +109,10 @@ class StreamCopier:
         links = [link for track in self._tracks.values() for link in mp4.references(track)]
         chapter_tracks = {number for kind, numbers in links if kind == b"chap" for number in numbers}
         lost = [other for other in streams if other.id not in chapter_tracks and not self._carry(other)]
-        sound = [other for other in streams if other.type == "audio"]
-        if sound and all(other in lost for other in sound):
-            raise OutputError(f"{self._container.format.name} cannot hold the clip's audio; keep its format")
+        audio = [other for other in streams if other.type == "audio"]
+        if audio and all(other in lost for other in audio):
+            advice = "write it as .mkv or .mp4" if self._container.format.name == "webm" else "keep its format"
+            raise OutputError(f"{self._container.format.name} cannot hold the clip's audio; {advice}")
         for other in lost:
             if _is_cover(other):
                 self.dropped.append("cover art")
@@ -147,9 +149,12 @@ class StreamCopier:
         return bool(whole)
 
     def _carry_packets(self, other: Any) -> bool:
-        try:
+        if sound.can_copy(self._container, other):
             self._copies[other.index] = copy = self._container.add_stream_from_template(other, opaque=True)
-        except ValueError:
+        elif other.type == "audio" and sound.can_convert(self._container, other):
+            self._converters[other.index] = sound.Converter(self._container, other)
+            copy = self._converters[other.index].stream
+        else:
             return False
         copy.metadata.update(other.metadata)
         copy.disposition = other.disposition.value
@@ -217,6 +222,12 @@ class StreamCopier:
         if packet.stream.index in self._copies and self._plays(packet):
             packet.stream = self._copies[packet.stream.index]
             self._container.mux(packet)
+        elif packet.stream.index in self._converters and self._plays(packet):
+            self._converters[packet.stream.index].write(packet)
+
+    def flush(self) -> None:
+        for converter in self._converters.values():
+            converter.write(None)
 
     def finish(self, path: Path) -> None:
         """Once FFmpeg has closed the file."""

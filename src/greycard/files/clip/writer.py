@@ -91,6 +91,8 @@ class ClipWriter:
             coding = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"} if self._from_rgb else {}
             frame = frame.reformat(format=self._stream.pix_fmt, **coding)
             frame.pict_type = av.video.frame.PictureType.NONE
+        elif self.stream_copier:
+            self.stream_copier.flush()
         for packet in self._stream.encode(frame):
             packet.duration = self._durations.pop(packet.pts, 0) or packet.duration
             self._container.mux(packet)
@@ -109,6 +111,11 @@ def writing(output: Output, first: Any, source: Any, rate: Fraction) -> Iterator
                 writer.write(None)
             if writer.stream_copier:
                 writer.stream_copier.finish(draft)
+        except av.ArgumentError:
+            other = ".mp4" if kind == "matroska" else ".mkv"
+            raise OutputError(
+                f"cannot write {output.path}: {kind} refuses one of the clip's streams, or its timing; try {other}"
+            ) from None
         except (av.FFmpegError, OutputError) as error:
             raise OutputError(f"cannot write {output.path}: {getattr(error, 'strerror', error)}") from None
         output.when_whole(draft)

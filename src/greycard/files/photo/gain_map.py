@@ -12,8 +12,9 @@ from greycard.files.photo.jpeg_segments import segments
 from greycard.types import Array
 
 _ISO = b"urn:iso:std:iso:ts:21496:-1\0"
-_ISO_HEADER, _ISO_CHANNEL = struct.Struct(">4xB16x"), struct.Struct(">iIiIIIiIiI")
-_THREE_CHANNELS = 0x80
+_ISO_HEADER, _ISO_CHANNEL = struct.Struct(">4xBI12x"), struct.Struct(">iIiIIIiIiI")
+_ISO_NUMERATORS = struct.Struct(">17x15i")
+_THREE_CHANNELS, _COMMON_DENOMINATOR = 0x80, 0x08
 _XMP_DEFAULTS = {"GainMapMin": 0, "GainMapMax": np.nan, "Gamma": 1, "OffsetSDR": 1 / 64, "OffsetHDR": 1 / 64}
 _NUMBER = rb"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?"
 _MOST_STOPS = 32
@@ -58,12 +59,15 @@ def _checked(rows: list[Array]) -> Coding:
 
 
 def coding_in_iso(data: bytes) -> Coding:
-    """After the versions, the flags and two headrooms, each channel has five fractions."""
+    """After versions, flags and two headrooms, each channel has five fractions. Or all share a denominator."""
     whole = data.ljust(_ISO_HEADER.size + 3 * _ISO_CHANNEL.size, b"\0")
-    count = 3 if _ISO_HEADER.unpack_from(whole)[0] & _THREE_CHANNELS else 1
-    numbers = np.array(list(_ISO_CHANNEL.iter_unpack(whole[_ISO_HEADER.size :][: count * _ISO_CHANNEL.size])))
+    flags, denominator = _ISO_HEADER.unpack_from(whole)
+    numbers = np.array(list(_ISO_CHANNEL.iter_unpack(whole[_ISO_HEADER.size :][: 3 * _ISO_CHANNEL.size])))
+    above, below = numbers[:, ::2], numbers[:, 1::2]
+    if flags & _COMMON_DENOMINATOR:
+        above, below = np.reshape(_ISO_NUMERATORS.unpack_from(whole), (3, 5)), denominator
     with np.errstate(all="ignore"):
-        return _checked(list((numbers[:, ::2] / numbers[:, 1::2]).T))
+        return _checked(list((above / below)[: 3 if flags & _THREE_CHANNELS else 1].T))
 
 
 def _in_xmp(xmp: bytes, name: str) -> Array:

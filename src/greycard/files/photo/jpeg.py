@@ -133,6 +133,9 @@ def extras(jpeg: bytes, parts: list[Segment]) -> tuple[str, ...]:
         found["the data appended to the picture"] = len(other_data) > _MOST_PADDING
     found["the appended preview"] = any(view.code == appended.UNLISTED for view in shown)
     found["the extended XMP"] = any(part.body.startswith(_EXTENDED_XMP) for part in parts)
+    found["the maker's own segment"] = any(
+        part.marker == APP1 and not part.body.startswith((b"Exif", b"http")) for part in parts
+    )
     found["the JPEG's own segments"] = any(
         part.is_metadata and part.marker not in _STANDARD and not _is_signature(part) for part in parts
     )

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -15,6 +15,11 @@ _CANON_FOOTER = (b"II*\0", b"MM\0*")
 """Followed by the note's own offset, at its very end."""
 _NIKON_HEADER = 10
 _SONY_PREVIEW_HEADER = 32
+_FAR = 4096
+"""From here, an offset that counts from the note cannot be taken for one that counts from the header."""
+_UNDEFINED, _DIRECTORY = 7, 13
+"""TIFF types."""
+_DEEPEST, _MOST_INNER = 2, 64
 _ORDERS = "<", ">"
 
 
@@ -25,38 +30,56 @@ class Move(NamedTuple):
     new: range
 
 
-def _offset_fields(tiff: bytes, note: exif.Entry) -> Iterator[tuple[int, str]]:
-    """The place and byte order of each offset to a value, if the note counts from the TIFF header and not itself."""
-    end = note.start + note.size
-    for directory in range(note.start, min(note.start + _LONGEST_HEADER, end), 2):
-        for order in _ORDERS:
-            layout = exif.Layout(order, 4, directory)
-            try:
-                link = layout.link(tiff, directory)
-                entries = list(layout.entries(tiff, directory)) if link <= end else []
-            except InputError:
-                continue
-            rows = range(directory + 2, link, exif.ROW)
-            starts = {entry.start for entry in entries if entry.size > 4}
-            if starts and len(entries) > len(rows) / 2 and link <= min(starts) < end:
-                fields = (row + exif.ROW - 4 for row in rows)
-                yield from ((at, order) for at in fields if layout.offset_at(tiff, at) in starts)
-                return
+def _offset_fields(tiff: bytes, start: int, note: range, depth: int = 0) -> Iterator[tuple[int, str]]:
+    """The place and byte order of each offset in a directory near `start`, and in those within it.
+
+    There are none if they count from the note, and not from the TIFF header.
+    """
+    for directory, order in product(range(start, min(start + _LONGEST_HEADER, note.stop), 2), _ORDERS):
+        layout = exif.Layout(order, 4, directory)
+        try:
+            link = layout.link(tiff, directory)
+            entries = list(layout.entries(tiff, directory)) if link <= note.stop else []
+        except InputError:
+            continue
+        rows = range(directory + 2, link, exif.ROW)
+        starts = {entry.start for entry in entries if entry.size > 4}
+        pointers = {layout.offset_at(tiff, one.start) for one in entries if (one.kind, one.size) == (_DIRECTORY, 4)}
+        if starts | pointers and len(entries) > len(rows) / 2 and link <= min(starts | pointers) < note.stop:
+            fields = (row + exif.ROW - 4 for row in rows)
+            yield from ((at, order) for at in fields if layout.offset_at(tiff, at) in starts | pointers)
+            blobs = {entry.start for entry in entries if entry.kind == _UNDEFINED and entry.size > 2 * exif.ROW}
+            for inner in sorted(blobs | pointers)[:_MOST_INNER] if depth < _DEEPEST else ():
+                yield from _offset_fields(tiff, inner, note, depth + 1)
+            return
 
 
-def transplanted(old: bytes, new: bytes) -> bytes:
-    """The TIFF structure `new` with the maker note of `old`, whose offsets are made true of its new place."""
-    before, after = exif.maker_note_entry(old), exif.maker_note_entry(new)
-    if before is None or after is None or before.size != after.size:
-        return new
-    note = bytearray(old[before.start : before.start + before.size])
-    fields = [(at - before.start, order) for at, order in _offset_fields(old, before)]
-    if note[-8:-4] in _CANON_FOOTER:
-        fields.append((len(note) - 4, "<" if note[-8:-6] == b"II" else ">"))
-    for at, order in fields:
-        (offset,) = struct.unpack_from(order + "I", note, at)
-        struct.pack_into(order + "I", note, at, (offset + after.start - before.start) % 2**32)
-    return b"".join([memoryview(new)[: after.start], note, memoryview(new)[after.start + after.size :]])
+def _moved(old: bytes, note: range, place: int) -> bytes:
+    """The note, with the offsets in it made true of that place."""
+    data = bytearray(old[note.start : note.stop])
+    fields = {at - note.start: order for at, order in _offset_fields(old, note.start, note)}
+    if data[-8:-4] in _CANON_FOOTER:
+        fields[len(data) - 4] = "<" if data[-8:-6] == b"II" else ">"
+    for at, order in fields.items():
+        (offset,) = struct.unpack_from(order + "I", data, at)
+        struct.pack_into(order + "I", data, at, (offset + place - note.start) % 2**32)
+    return bytes(data)
+
+
+def with_note_of(old: bytes, tags: exif.Tags, write: Callable[[exif.Tags, int], bytes]) -> bytes:
+    """A TIFF structure with `tags`, and the maker note of the structure `old`.
+
+    `write` leaves as many bytes free at the start as it is told. So a note keeps its place, and all its offsets hold,
+    whatever they count from. Only one that lies far into its file is moved.
+    """
+    entry, inner = exif.maker_note_entry(old), tags.get(exif.EXIF)
+    if entry is None or entry.size <= 4 or not isinstance(inner, dict) or exif.MAKER_NOTE not in inner:
+        return write(tags, exif.HEADER)
+    place = entry.start if exif.HEADER <= entry.start < _FAR else exif.HEADER
+    note = exif.Value(_UNDEFINED, entry.size, _moved(old, range(entry.start, entry.start + entry.size), place), place)
+    end = place + entry.size
+    new = write(tags | {exif.EXIF: inner | {exif.MAKER_NOTE: note}}, end + end % 2)
+    return b"".join([new[: exif.HEADER].ljust(place, b"\0"), note.data, memoryview(new)[end:]])
 
 
 def repointed(tiff: bytes, old_start: int, new_start: int, moves: list[Move]) -> bytes:

@@ -3,6 +3,7 @@
 import io
 import struct
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import tifffile
@@ -51,7 +52,8 @@ def read_tiff(data: bytes) -> Photo:
     blocks = exif.read(data, _BLOCKS.values())
     metadata = {name: block.data for name, tag in _BLOCKS.items() if isinstance(block := blocks.get(tag), exif.Value)}
     if exif.maker_note_entry(data):
-        metadata["exif-data"] = exif.PREFIX + maker_note.transplanted(data, exif.block(tags).removeprefix(exif.PREFIX))
+        bare = maker_note.with_note_of(data, tags, lambda *given: exif.block(*given).removeprefix(exif.PREFIX))
+        metadata["exif-data"] = exif.PREFIX + bare
     foreign = exif.read(data, _FOREIGN)
     lost = [_UNTRUE[tag] for tag in exif.read(data, _UNTRUE)]
     lost += ["the TIFF's overviews and masks"] if decoded.has_smaller_pages else []
@@ -89,7 +91,8 @@ def _tags(photo: Photo) -> exif.Tags:
     return tags | {exif.ORIENTATION: exif.Value.short(photo.orientation)}
 
 
-def encode_tiff(photo: Photo) -> Encoded:
+def _with_tags(photo: Photo, tags: exif.Tags, room: int) -> bytes:
+    """The pixels start after `room` bytes, and all the tags follow them."""
     pixels = fitted(photo.pixels, "tiff")
     extra = []
     if pixels.shape[2] in (2, 4):
@@ -105,24 +108,30 @@ def encode_tiff(photo: Photo) -> Encoded:
     is_packed = (
         photo.format != "tiff" or exif.find(exif.read(photo.original, [_COMPRESSION]), _COMPRESSION) not in _BARE
     )
+    tifffile.imwrite(
+        buffer,
+        pixels[..., 0] if pixels.shape[2] == 1 else pixels,
+        photometric="minisblack" if photo.is_grey else "rgb",
+        planarconfig=None if pixels.shape[2] == 1 else "contig",
+        extrasamples=extra or None,
+        byteorder="<",
+        bigtiff=False,
+        compression="zlib" if is_packed else None,
+        compressionargs={"level": 1} if is_packed else None,
+        predictor=is_packed and pixels.dtype.kind == "u" and pixels.itemsize <= 4,
+        rowsperstrip=max(_STRIP_BYTES // pixels[0].nbytes, 1),
+        resolution=(across.as_integer_ratio(), down.as_integer_ratio()),
+        metadata=None,
+        software=False,
+        align=room,
+    )
+    bare = buffer.getvalue()
+    return exif.added_to_tiff(bare, exif.read(bare, exif.ALL) | tags)
+
+
+def encode_tiff(photo: Photo) -> Encoded:
+    old_exif = photo.metadata.get("exif-data", b"").removeprefix(exif.PREFIX)
     try:
-        tifffile.imwrite(
-            buffer,
-            pixels[..., 0] if pixels.shape[2] == 1 else pixels,
-            photometric="minisblack" if photo.is_grey else "rgb",
-            planarconfig=None if pixels.shape[2] == 1 else "contig",
-            extrasamples=extra or None,
-            byteorder="<",
-            bigtiff=False,
-            compression="zlib" if is_packed else None,
-            compressionargs={"level": 1} if is_packed else None,
-            predictor=is_packed and pixels.dtype.kind == "u" and pixels.itemsize <= 4,
-            rowsperstrip=max(_STRIP_BYTES // pixels[0].nbytes, 1),
-            resolution=(across.as_integer_ratio(), down.as_integer_ratio()),
-            metadata=None,
-            software=False,
-        )
-        old_exif = photo.metadata.get("exif-data", b"").removeprefix(exif.PREFIX)
-        return Encoded(maker_note.transplanted(old_exif, exif.added_to_tiff(buffer.getvalue(), _tags(photo))))
+        return Encoded(maker_note.with_note_of(old_exif, _tags(photo), partial(_with_tags, photo)))
     except (struct.error, ValueError) as error:
         raise OutputError(f"cannot encode tiff, which holds at most 4 GB: {error}") from None

@@ -22,6 +22,9 @@ _BALANCE, _CALIBRATION, _HIGHLIGHTS = "temperature", "channelmixerrgb", "highlig
 _LEFT = xmp.Field("greycard", xmp.GREYCARD, "Gains")
 """The gains as greycard left them, in hexadecimal. darktable keeps fields that it does not know."""
 _GAINS = struct.Struct("<3f")
+_INTEGER = struct.Struct("<i")
+_PRESET_OFFSET, _LATE_OFFSET = 16, 20
+_AS_SHOT_TO_REFERENCE = 4
 _CALIBRATION_LIGHT = struct.Struct("<i8xi3f")
 """The kind of light, the kind of adaptation, x, y and Kelvin."""
 _LIGHT_OFFSET = 120
@@ -38,7 +41,6 @@ _IDLE_CALIBRATION = Step(
     enabled=False,
 )
 """Where the history does not name this module, darktable adds it, and balances the picture a second time."""
-_HIGHLIGHT_METHOD = struct.Struct("<i")
 _IN_LCH, _INPAINT_OPPOSED = 1, 5
 _NEUTRAL_HIGHLIGHTS = Step(_HIGHLIGHTS, version=2, params=struct.pack("<i4f", _IN_LCH, 1, 0, 0, 1))
 """After the method come three unused numbers and the clipping threshold."""
@@ -54,6 +56,13 @@ def _read(layout: struct.Struct, step: Step, offset: int) -> tuple[float, ...]:
 
 def _gains(balance: Step) -> tuple[float, ...]:
     return _read(_GAINS, balance, 4 if balance.version < 3 else 0)
+
+
+def _corrects_late(balance: Step) -> bool:
+    """From 4.8 the default is "as shot to reference": the input profile undoes the gains again, to those for D65."""
+    if balance.version == 4:
+        return _read(_INTEGER, balance, _PRESET_OFFSET) == (_AS_SHOT_TO_REFERENCE,)
+    return balance.version > 4 and _read(_INTEGER, balance, _LATE_OFFSET) != (0,)
 
 
 def _removes(balance: Step, light: Array | None) -> bool:
@@ -97,9 +106,9 @@ def _with_neutral_highlights(xml: bytes) -> bytes:
     history = History(xml)
     if not (steps := history.in_effect(_HIGHLIGHTS)):
         return history.with_step(_NEUTRAL_HIGHLIGHTS)
-    if not steps[0].enabled or _read(_HIGHLIGHT_METHOD, steps[0], 0) != (_INPAINT_OPPOSED,):
+    if not steps[0].enabled or _read(_INTEGER, steps[0], 0) != (_INPAINT_OPPOSED,):
         return xml
-    params = _HIGHLIGHT_METHOD.pack(_IN_LCH) + steps[0].params[_HIGHLIGHT_METHOD.size :]
+    params = _INTEGER.pack(_IN_LCH) + steps[0].params[_INTEGER.size :]
     return history.with_step(replace(steps[0], params=params))
 
 
@@ -142,7 +151,7 @@ class Darktable:
         balances = [step for step in history.in_effect(_BALANCE) if step.enabled]
         if not balances or not all(0 < gain < np.inf for gain in _gains(balances[0])):
             return None
-        light = 1 / np.array(_gains(balances[0]))
+        light, is_late = 1 / np.array(_gains(balances[0])), _corrects_late(balances[0])
         for step in filter(_adapts, history.in_effect(_CALIBRATION)):
             kind, _, x, y, _ = _read(_CALIBRATION_LIGHT, step, _LIGHT_OFFSET)
             if kind == _FROM_BALANCE:
@@ -150,6 +159,7 @@ class Darktable:
             if image.camera.xyz_to_camera is None or not (x > 0 and y > 0 and x + y < 1):
                 return None
             to_camera = image.camera.matrix_at(_D65_KELVIN)
+            light, is_late = to_camera @ D65 if is_late else light, False
             light = light * (to_camera @ adaptation(D50, D65) @ (x, y, 1 - x - y)) / (to_camera @ D65)
         return np.array(as_light(light))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from greycard.colour import temperature
 from greycard.colour.spaces import SRGB
 from greycard.core.camera import Camera
 from greycard.core.image import Image
@@ -22,6 +23,8 @@ _FRESH = b"[Exposure]\nHistogramMatching=true\n"
 """A raw that has a sidecar gets no default profile, so a new one asks for that profile's tone curve."""
 _UNCHOSEN = ("Camera", "Auto", "autold", "autitcgreen")
 _D65_KELVIN = 6504
+_LAST_BLACK_BODY = 4000
+_VERSION_OF_5_8 = 346
 _SOFTWARE = 305
 
 # Kelvin, then green and blue over red in linear sRGB: a black body up to 4000 K and CIE daylight above, as
@@ -56,10 +59,25 @@ def _is_signed(kelvin: Array, green: Array, equaliser: Array) -> Array:
     return np.asarray(is_nudged & ((kelvin + 16 * green + 97 * equaliser) % _CHECK_MODULUS == 0))
 
 
-def _light_of(kelvin: Array, green: Array, equaliser: Array) -> Array:
+def _has_two_degree_observer(pp3: bytes) -> bool:
+    """Only 5.9 has no such setting and takes ten degrees."""
+    if observer := ini.read(pp3, _SECTION).get("StandardObserver"):
+        return observer == "TWO_DEGREES"
+    version = ini.read(pp3, "Version").get("Version", "")
+    return version.isdecimal() and int(version) <= _VERSION_OF_5_8
+
+
+def _two_degree_white(kelvin: float) -> Array:
+    xyz = temperature.from_temperature(kelvin, 0) if kelvin <= _LAST_BLACK_BODY else temperature.cie_daylight(kelvin)
+    white: Array = SRGB.from_xyz @ xyz
+    return white
+
+
+def _light_of(kelvin: Array, green: Array, equaliser: Array, *, two_degrees: bool = False) -> Array:
     """N x 3: the lights, in linear sRGB, that these settings remove."""
     ones = np.ones(len(kelvin))
     whites = np.stack([ones, np.interp(kelvin, _KELVIN, _GREEN), np.interp(kelvin, _KELVIN, _BLUE)], -1)
+    whites = np.array([*map(_two_degree_white, kelvin)]) if two_degrees else whites
     tilt = 1 - (equaliser / _STEPS - 1) / 2
     red, _, blue = SRGB.from_xyz @ (SRGB.to_xyz @ whites.T * [tilt, ones, 1 / tilt])  # The equaliser spares green.
     return np.stack([red, whites[:, 1] * _STEPS / green, blue], -1)
@@ -126,7 +144,8 @@ class RawTherapee:
         steps = _steps(found)
         if found.get("Enabled") == "false" or steps is None or steps.min() <= 0 or image.camera.xyz_to_camera is None:
             return None
-        return np.array(as_light(image.camera.matrix_at(_D65_KELVIN) @ SRGB.to_xyz @ _light_of(*steps[:, None])[0]))
+        (in_srgb,) = _light_of(*steps[:, None], two_degrees=_has_two_degree_observer(existing))
+        return np.array(as_light(image.camera.matrix_at(_D65_KELVIN) @ SRGB.to_xyz @ in_srgb))
 
     def with_balance(self, existing: bytes, light: Estimate, image: Image) -> bytes:
         if image.camera.xyz_to_camera is None:

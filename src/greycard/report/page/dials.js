@@ -15,6 +15,7 @@ const picksGrey = () => !byId("pick").offsetParent || isPressed("pick");
 function showHint(words) {
   const usual = picksGrey() ? "Choose something white or grey in the photo to balance on it." : "Tap the photo to compare it with before.";
   byId("hint").textContent = words ?? (current.isGreyFile ? "" : usual);
+  byId("hint").dataset.isNews = words ?? "";
   byId("hint").scrollIntoView({ block: "nearest" });
 }
 
@@ -42,6 +43,13 @@ function dial(change) {
   else updateDials();
 }
 
+/** As people type it: 3200, 3,200 K, 3.200 or 3.2k. */
+function kelvinIn(text) {
+  const typed = text.replace(/\s/g, "").toLowerCase();
+  if (/^\d{1,2}([.,]\d{1,2})?k$/.test(typed)) return 1000 * parseFloat(typed.replace(",", "."));
+  return Number(typed.replace(/k$/, "").replace(/[.,](?=\d{3}$)/, ""));
+}
+
 function pickGrey(x, y) {
   if (!currentPixels || current.isGreyFile) return;
   const { light, refusal } = lightOfSpot(current, currentPixels, x, y);
@@ -67,7 +75,12 @@ for (const slider of sliders) {
   slider.onpointerdown = () => (gesture = {});
   slider.onpointerup = () => setTimeout(releaseFocus);
 }
-byId("kelvin").onchange = ({ target }) => dial({ kelvin: parseFloat(target.value.replace(/[, ]/g, "")) });
+byId("kelvin").onchange = ({ target }) => {
+  const kelvin = kelvinIn(target.value);
+  if (kelvin >= Math.floor(warmest) && kelvin <= coolest) return dial({ kelvin });
+  updateDials();
+  showHint(`Type a temperature from ${Math.ceil(warmest)} to ${coolest} K.`);
+};
 byId("tint-number").onchange = ({ target }) => dial({ tint: target.valueAsNumber });
 byId("kelvin").onkeyup = byId("tint-number").onkeyup = ({ key }) => key === "Enter" && releaseFocus();
 byId("pick").onclick = () => {

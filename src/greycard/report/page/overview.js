@@ -23,13 +23,14 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Scenes of several shots in their order, and then all the photos that stand alone. */
+/** Scenes of several shots in their order, then all the photos that stand alone, and then each clip's shots. */
 function groupByScene() {
   const scenes = [...Map.groupBy(photos, (photo) => photo.scene ?? photo).values()];
   for (const scene of scenes) for (const photo of scene) photo.sceneMates = scene;
   const groups = scenes.filter((scene) => scene.length > 1).map((members, i) => ({ title: `Scene ${i + 1}`, members }));
   const alone = scenes.filter((scene) => scene.length === 1).flat();
-  return alone.length ? [...groups, { title: "Single photos", members: alone }] : groups;
+  const byClip = Map.groupBy(alone, (photo) => (photo.shot ? photo.row.file : "Single photos"));
+  return [...groups, ...[...byClip].map(([title, members]) => ({ title, members }))];
 }
 
 const groups = groupByScene();
@@ -75,7 +76,7 @@ function buildOverview() {
   listFiles(byId("passed-over"), shoot.passedOver, "passed over");
   for (const [index, photo] of inOrder.entries()) {
     const mark = make("small", { className: photo.change, hidden: !photo.change }, CHANGE_MARKS[photo.change] ?? "");
-    const parts = [make("canvas", { width: 3, height: 2, ariaHidden: true }), mark, make("span", {}, baseName(photo)), make("span")];
+    const parts = [make("canvas", { width: 3, height: 2, ariaHidden: true }), mark, make("span", { className: photo.shot ? "shot" : "" }, photo.shot ?? baseName(photo)), make("span")];
     photo.index = index;
     photo.tile = make("button", { className: "tile", title: photo.name, onclick: () => view(photo) }, ...parts);
     photoOfTile.set(photo.tile, photo);
@@ -113,6 +114,7 @@ function updateOverview() {
   setText(byId("summary"), whatNeedsALook(photos));
   byId("undo-overview").disabled = !undoSteps.length;
   byId("empty").hidden = photos.some(passesFilter);
+  byId("start").disabled = !byId("empty").hidden;
   for (const { section, words, members } of groups) {
     section.hidden = !members.some(passesFilter);
     setText(words, groups.length > 1 ? whatNeedsALook(members) : "");

@@ -1,7 +1,9 @@
 // The table that `--from` reads: saving it, and loading it again. See files/estimates_table.py.
 
-// The page's own column, which `correct` ignores. It says "yes" for each light that the user set or accepted.
+// The page's own column, which only `learn` reads. It says "yes" for each light that the user set or accepted.
 const ACCEPTED = "accepted";
+// The method that leaves all of a shot's frames alone, and not only the middle one.
+const AS_IT_CAME = "as-it-came";
 const UNKNOWN_FOLDER = "/path/to";
 
 function rowOf(photo) {
@@ -9,7 +11,8 @@ function rowOf(photo) {
   const [r, g, b] = photo.choice.map((value) => value.toFixed(6));
   const { kelvin, tint, real } = temperatureOf(photo.choice, photo.profile.sensor);
   const dial = real && !photo.profile.sensor.guessed ? [kelvin.toFixed(0), tint.toFixed(1)] : ["", ""];
-  return { ...photo.row, r, g, b, temperature: dial[0], tint: dial[1], radius: "", status: "ok", method: "chosen", check: "" };
+  const method = photo.shot && sameLight(photo.choice, photo.asItCame) ? AS_IT_CAME : "chosen";
+  return { ...photo.row, r, g, b, temperature: dial[0], tint: dial[1], radius: "", status: "ok", method, check: "" };
 }
 
 function csvLine(cells) {
@@ -83,7 +86,8 @@ function lightOfRow(row, photo) {
 
 /** What the user has chosen once `row` has given `photo` this `light`. */
 function choiceFrom(row, light, photo) {
-  if (!sameLight(light, photo.estimate)) return light;
+  const isAsWritten = row.method !== AS_IT_CAME && sameLight(light, [photo.row.r, photo.row.g, photo.row.b]);
+  if (!isAsWritten && !sameLight(light, photo.estimate)) return light;
   const wasAccepted = photo.choice && !isChanged(photo);
   return row[ACCEPTED]?.trim().toLowerCase() === "yes" || wasAccepted ? photo.estimate : null;
 }

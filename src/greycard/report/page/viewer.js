@@ -47,6 +47,7 @@ function setLight(light, gesture = null) {
   byId("before").ariaPressed = false;
   byId("verdict").style.minHeight = `${byId("verdict").offsetHeight}px`; // Or its shorter words would move the sliders.
   choose([[current, light]], gesture);
+  if (byId("hint").dataset.isNews) showHint();
 }
 
 function optionButton({ label, light }, index) {
@@ -74,6 +75,7 @@ function updateViewer() {
   const light = lightOf(current);
   const guess = current.profile.sensor.guessed ? " The camera's colours are unknown, so temperatures are rough." : "";
   setText(byId("name"), baseName(current));
+  Object.assign(byId("shot"), { textContent: current.shot, hidden: !current.shot });
   setText(byId("position"), `${current.index + 1} of ${photos.length}, ${photos.filter(isWaiting).length} to check`);
   setText(byId("verdict"), verdictOf(current) + guess);
   byId("verdict").classList.toggle("waiting", isWaiting(current));
@@ -88,10 +90,12 @@ function updateViewer() {
 }
 
 const following = () => inOrder.slice(current.index + 1).find(passesFilter);
-const nextWaiting = () => inOrder.slice(current.index + 1).find(isWaiting) ?? inOrder.find(isWaiting);
+const byRank = photos.filter((photo) => photo.concerns.length).sort((a, b) => a.rank - b.rank);
+const isDue = (photo) => isWaiting(photo) && passesFilter(photo);
+const nextWaiting = () => byRank.slice(byRank.indexOf(current) + 1).find(isDue) ?? byRank.find(isDue);
 const viewOrLeave = (photo) => (photo ? view(photo) : leaveViewer());
 
-byId("start").onclick = () => view(inOrder.find(isWaiting) ?? inOrder.find(passesFilter) ?? inOrder[0]);
+byId("start").onclick = () => view(nextWaiting() ?? inOrder.find(passesFilter));
 byId("close").onclick = leaveViewer;
 byId("viewer").onclose = () => current && !byId("viewer").open && leaveViewer();
 byId("previous").onclick = () => view(inOrder.slice(0, current.index).findLast(passesFilter) ?? current);
@@ -99,7 +103,7 @@ byId("next").onclick = () => view(following() ?? current);
 byId("next-waiting").onclick = () => viewOrLeave(nextWaiting());
 byId("accept").onclick = () => {
   accept([current]);
-  const staysWithFlagged = current.concerns.length && byId("filter").value === "all";
+  const staysWithFlagged = current.concerns.length && ["all", "waiting"].includes(byId("filter").value);
   viewOrLeave(staysWithFlagged ? nextWaiting() : following());
 };
 byId("undo").onclick = () => {
