@@ -14,6 +14,8 @@ import numpy as np
 import pyvips
 
 import greycard
+from greycard.colour.difference import ciede2000, to_lab
+from greycard.colour.spaces import SRGB
 
 DATA = Path(os.environ.get("GREYCARD_DATA", Path(__file__).parents[2] / "shared" / "data"))
 COMMAND = [sys.executable, "-m", "greycard"]
@@ -25,6 +27,13 @@ def read_photo(path):
     return np.ascontiguousarray(
         pyvips.Image.new_from_buffer(Path(path).read_bytes(), "").colourspace("srgb").numpy()[..., :3]
     )
+
+
+def mean_difference(pixels, right):
+    """The mean CIEDE2000 of two 8-bit sRGB pictures at equal mean luminance, without what is black in the right one."""
+    ours, wanted = (SRGB.curve.decode(np.arange(256) / 255)[one[right.any(2)]] for one in (pixels, right))
+    ours = np.minimum(ours * (wanted @ SRGB.to_xyz[1]).mean() / (ours @ SRGB.to_xyz[1]).mean(), 1)
+    return ciede2000(*(to_lab(one @ SRGB.to_xyz.T, SRGB.to_xyz.sum(1)) for one in (ours, wanted))).mean()
 
 
 def draw_sheet(name, pictures, lights, badness, most=24):

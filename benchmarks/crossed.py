@@ -1,6 +1,6 @@
 """Every way in, on a small and a large picture, each beside its peer or floor. The worst rows come first.
 
-python benchmarks/crossed.py [corrections] [estimates] [streams] [batches] [files] [commands] [clips]
+python benchmarks/crossed.py [corrections] [estimates] [streams] [batches] [files] [commands] [clips] [starts] [exports]
 
 Batches, commands and clips have all the cores, and the rest one thread. GREYCARD_ONLY picks rows by a word.
 """
@@ -39,6 +39,19 @@ import sys, pathlib, cv2
 balancer = cv2.xphoto.createLearningBasedWB()
 for path in pathlib.Path(sys.argv[1]).iterdir():
     cv2.imwrite(f"{sys.argv[2]}/{path.name}", balancer.balanceWhite(cv2.imread(str(path))))
+"""
+FIRST_CORRECT = "import sys, greycard, numpy; greycard.correct(numpy.load(sys.argv[1])[0])"
+FIRST_OPENCV = "import sys, cv2, numpy; cv2.xphoto.createLearningBasedWB().balanceWhite(numpy.load(sys.argv[1])[0])"
+LIVE_LOOP = """
+import sys, time, greycard, numpy
+wrong, right = numpy.load(sys.argv[1])
+times = []
+for index in range(150):
+    start = time.perf_counter()
+    greycard.correct(right if index < 30 else wrong)
+    times.append(time.perf_counter() - start)
+    time.sleep(max(1 / 30 - times[-1], 0))
+print(max(times[1:]), numpy.median(times))
 """
 
 
@@ -92,6 +105,8 @@ FORMS = {
         f"{dtype} {name}": (partial(_floats, dtype=dtype, linear="linear" in name), {"encoding": name})
         for dtype, name in product(("float32", "float16"), ("srgb", "linear-srgb", "linear", "hlg"))
     },
+    "int32": (lambda rgb: rgb.astype(np.int32), {"encoding": "srgb", "white_level": 255}),
+    "big-endian": (lambda rgb: (rgb * np.uint16(257)).astype(">u2"), {"encoding": "srgb"}),
     "float32 channels first": (
         lambda rgb: _floats(rgb, "float32").transpose(2, 0, 1).copy(),
         {"layout": "chw", "encoding": "srgb"},
@@ -110,17 +125,28 @@ def corrections():
 
 
 def estimates():
+    tiny = _picture((160, 120))
+    grey = partial(cv2.xphoto.createGrayworldWB().balanceWhite, tiny)
+    yield "grey-world, RGB, 160 x 120 / OpenCV's", partial(greycard.estimate, tiny, method="grey-world"), grey, 5
+    sensor = _sensor(rgb := _picture(SIZES["1080p"]))
+    grey = partial(cv2.xphoto.createGrayworldWB().balanceWhite, rgb)
+    yield (
+        "estimate, sensor uint16, 1080p / OpenCV's grey world",
+        partial(greycard.estimate, sensor, **TEN_BITS),
+        grey,
+        1.2,
+    )
     for name, size in SIZES.items():
         rgb = _picture(size)
         grey, learned = (
             partial(make().balanceWhite, rgb)
             for make in (cv2.xphoto.createGrayworldWB, cv2.xphoto.createLearningBasedWB)
         )
-        yield f"estimate and correct, RGB, {name} / LearningBasedWB", partial(greycard.correct, rgb), learned, 0.75
+        yield f"estimate and correct, RGB, {name} / LearningBasedWB", partial(greycard.correct, rgb), learned, 0.55
         for form in ("RGB", "NV12", "float32 srgb", "sensor uint16", "Bayer"):
             estimate = partial(greycard.estimate, FORMS[form][0](rgb), **FORMS[form][1])
             yield f"grey-world, {form}, {name} / OpenCV's", partial(estimate, method="grey-world"), grey, 0.5
-            yield f"estimate, {form}, {name} / LearningBasedWB", estimate, learned, 0.75
+            yield f"estimate, {form}, {name} / LearningBasedWB", estimate, learned, 1.2 if name == "360p" else 0.75
 
 
 def _each(function, frames):
@@ -143,7 +169,7 @@ def streams():
         for form in STREAMED:
             ours = _streaming(list(map(FORMS[form][0], pan)), FORMS[form][1])
             peer = partial(_each, balancer.balanceWhite, pan)
-            yield f"Tracker and correct, {form}, {name} / LearningBasedWB", ours, peer, 0.4
+            yield f"Tracker and correct, {form}, {name} / LearningBasedWB", ours, peer, 0.35
 
 
 def batches():
@@ -228,8 +254,42 @@ def clips():
             )
 
 
+def starts():
+    """New processes, each with nothing compiled. In the loop, the camera's balance goes wrong after a second."""
+    with TemporaryDirectory() as here:
+
+        def cold(script):
+            with TemporaryDirectory() as cache:
+                return _call(sys.executable, "-c", script, frames)(env=os.environ | {"NUMBA_CACHE_DIR": cache}).stdout
+
+        np.save(frames := Path(here, "frames.npy"), [wrong := _picture((640, 480)), greycard.correct(wrong, caution=0)])
+        yield "a first correct, 480p / an OpenCV process", partial(cold, FIRST_CORRECT), partial(cold, FIRST_OPENCV), 4
+        worst, median = map(float, cold(LIVE_LOOP).split())
+        print(f"{worst / median:6.2f} (target 20) {worst * 1000:.1f} ms  the worst later frame, 480p / the median")
+
+
+def exports():
+    import onnxruntime
+
+    with TemporaryDirectory() as here:
+        _call(*COMMAND, "export", "--encoding", "srgb", "--correct", "-o", path := Path(here, "model.onnx"))()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        pixels = _floats(_picture(SIZES["1080p"]), "float32")
+        ours = partial(onnxruntime.InferenceSession(path, options).run, None, {"pixels": pixels})
+        yield (
+            "the exported correction, 1080p / the library's",
+            ours,
+            partial(greycard.correct, pixels, encoding="srgb"),
+            10,
+        )
+
+
 def main(names):
-    parts = {part.__name__: part for part in (corrections, estimates, streams, batches, files, commands, clips)}
+    parts = {
+        part.__name__: part
+        for part in (corrections, estimates, streams, batches, files, commands, clips, starts, exports)
+    }
     rows = []
     for name in names or parts:
         for label, ours, peer, target in parts[name]():

@@ -1,18 +1,16 @@
 """The cast that remains in rendered photos, beside OpenCV's methods.
 
-    python benchmarks/rendered.py [scenes] [raws] [pairs]
+    python benchmarks/rendered.py [scenes] [raws] [pairs] [rooms] [finished] [best_light]
 
 The scenes are Gehler's, which `dense-rendered` was not trained on. They are rendered by a pipeline that training
 does not have: each camera's own matrix, a mean-based exposure, and a filmic curve applied to luminance.
 The pairs are real photos, which a camera's pipeline rendered both wrongly and rightly.
 """
 
-import warnings
-
 import cv2
 import numpy as np
 import rawpy
-from common import DATA, run_chosen
+from common import DATA, MODEL, draw_sheet, mean_difference, read_photo, run_chosen
 from scipy.optimize import minimize
 
 import greycard
@@ -21,10 +19,6 @@ from greycard.colour.spaces import SRGB
 from greycard.colour.temperature import daylight_tint, from_temperature
 from greycard.datasets.dataset import read_datasets
 from greycard.render.develop import camera_to_srgb
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")
-    import colour
 
 PRESETS = (2850, 3800, 5500, 6500, 7500)
 PEERS = {
@@ -49,16 +43,9 @@ def _through(before, after, neutral):
     )
 
 
-def mean_difference(pixels, right):
-    """The mean CIEDE2000 between two 8-bit sRGB pictures, without what is masked in black."""
-    lit = right.any(2)
-    labs = (colour.XYZ_to_Lab(SRGB.curve.decode(one[lit] / 255) @ SRGB.to_xyz.T) for one in (pixels, right))
-    return colour.delta_E(*labs).mean()
-
-
 def _judge(wrong, right, neutral):
     """For each method: the cast of `neutral` (8-bit sRGB) after correction, and CIEDE2000 against `right`."""
-    light, linear = greycard.estimate(wrong), SRGB.curve.decode(neutral / 255)
+    light, linear = greycard.estimate(wrong, model=MODEL), SRGB.curve.decode(neutral / 255)
     card = greycard.correct(np.reshape(neutral / 255, (1, 1, 3)), light, encoding="srgb")[0, 0]
     results = {
         "uncorrected": (wrong, linear),
@@ -74,7 +61,7 @@ def _judge(wrong, right, neutral):
 
 
 def _report(title, cases, rights):
-    moved = [recovery_error(greycard.estimate(right).illuminant, np.ones(3)) for right in rights]
+    moved = [recovery_error(greycard.estimate(right, model=MODEL).illuminant, np.ones(3)) for right in rights]
     print(f"{title}: {len(cases)} renderings; rightly balanced ones move by a median of {np.median(moved):.2f} degrees")
     for name in cases[0]:
         cast, difference = np.mean([case[name] for case in cases], 0)
@@ -130,19 +117,36 @@ def _best_light(wrong, right):
     return light(minimize(difference, [0, 0], method="Nelder-Mead", options=options).x)
 
 
+def _judged(folder):
+    """Each wrong rendering's path and pixels, and the right one's pixels."""
+    paths = [path for path in sorted((DATA / "judged" / folder).iterdir()) if not path.stem.endswith("-right")]
+    return [(path, read_photo(path), read_photo(path.with_stem(f"{path.stem.split('-')[0]}-right"))) for path in paths]
+
+
+def _score(name, cases):
+    lights = [greycard.estimate(path, model=MODEL) for path, _, _ in cases]
+    before = [mean_difference(wrong, right) for _, wrong, right in cases]
+    after = [mean_difference(greycard.correct(path, model=MODEL), right) for path, _, right in cases]
+    print(f"{name}: CIEDE2000 {np.mean(before):.2f} uncorrected, {np.mean(after):.2f} after, {max(after):.1f} at worst")
+    draw_sheet(name, [wrong for _, wrong, _ in cases], lights, after)
+
+
 def pairs():
-    rows = {}
-    for path in sorted((DATA / "judged" / "pairs").glob("*.png")):
-        scene, balance = path.stem.split("-")
-        if balance != "right":
-            wrong, right = (cv2.imread(str(file))[..., ::-1] for file in (path, path.with_stem(f"{scene}-right")))
-            versions = wrong, greycard.correct(wrong), greycard.correct(wrong, _best_light(wrong, right))
-            rows[path.stem] = [mean_difference(pixels, right) for pixels in versions]
-    rows["mean"] = np.mean(list(rows.values()), 0)
-    print("Real pairs, CIEDE2000")
-    for name, (uncorrected, estimated, best) in rows.items():
-        print(f"  {name}: uncorrected {uncorrected:.2f}, estimated light {estimated:.2f}, best light {best:.2f}")
+    _score("pairs", _judged("pairs"))
+
+
+def rooms():
+    _score("rooms", _judged("rooms"))
+
+
+def finished():
+    _score("finished", [(path, *[read_photo(path)] * 2) for path in sorted(DATA.glob("judged/finished/*.jpg"))])
+
+
+def best_light():
+    each = [mean_difference(greycard.correct(w, _best_light(w, right)), right) for _, w, right in _judged("pairs")]
+    print(f"pairs, given the best light: CIEDE2000 {np.mean(each):.2f}")
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (scenes, raws, pairs)})
+    run_chosen({part.__name__: part for part in (scenes, raws, pairs, rooms, finished, best_light)})

@@ -1,9 +1,8 @@
 """Speed, as ratios to peers in the same run. Both sides are allowed the same threads.
 
-python benchmarks/speed.py [start] [stream] [papers] [raw] [folder] [clip]
+python benchmarks/speed.py [stream] [papers] [raw] [folder] [clip]
 """
 
-import os
 import shutil
 import subprocess
 import sys
@@ -42,8 +41,6 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
         image = pyvips.Image.new_from_array(raw.postprocess(use_auto_wb=True), interpretation="srgb")
     image.jpegsave(f"{sys.argv[2]}/{path.stem}.jpg", Q=96, subsample_mode="off")
 """
-OPENCV_ONCE = "import sys, cv2, numpy; cv2.xphoto.createLearningBasedWB().balanceWhite(numpy.load(sys.argv[1]))"
-GREYCARD_ONCE = "import sys, greycard, numpy; getattr(greycard, sys.argv[2])(numpy.load(sys.argv[1]))"
 WRONG_KELVIN = 12000
 """The cast is strong, since a photo that is left alone is only copied, and that would flatter us."""
 PAN_FRAMES, PAN_ACROSS, PAN_DOWN = 100, 6, 2
@@ -73,20 +70,6 @@ def _pan():
         noise = random.integers(4, size=(1080, 1920, 3), dtype=np.uint8)
         frames.append(cv2.add(photo[top : top + 1080, left : left + 1920], noise))
     return frames + frames[-2:0:-1]
-
-
-def start():
-    """New processes, each with nothing compiled."""
-
-    def cold(*arguments):
-        with TemporaryDirectory() as cache:
-            _call(sys.executable, "-c", *arguments)(env=os.environ | {"NUMBA_CACHE_DIR": cache})
-
-    with TemporaryDirectory() as here:
-        np.save(frame := Path(here, "frame.npy"), _frame())
-        for function, limit in (("estimate", 4), ("correct", 15)):
-            ours, peer = partial(cold, GREYCARD_ONCE, frame, function), partial(cold, OPENCV_ONCE, frame)
-            race(f"a first {function}, in a new process / LearningBasedWB in one", ours, peer, limit, 5)
 
 
 @threadpool_limits.wrap(limits=1)
@@ -201,4 +184,4 @@ def clip():
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (start, stream, papers, raw, folder, clip)})
+    run_chosen({part.__name__: part for part in (stream, papers, raw, folder, clip)})

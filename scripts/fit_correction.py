@@ -8,7 +8,7 @@ that bring the wrong renderings nearest to the right ones in CIEDE2000. Every th
 
 import sys
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,17 +16,17 @@ import numpy as np
 from scipy.optimize import minimize
 
 from greycard.colour.adaptation import BRADFORD
-from greycard.colour.sensors import white_preserving
+from greycard.colour.sensors import AVERAGE_SENSOR, white_preserving
 from greycard.colour.spaces import SRGB
 from greycard.colour.temperature import daylight_tint, from_temperature
+from greycard.core.arrays import Ramp
 from greycard.core.light import as_light
 from greycard.datasets.dataset import read_datasets
 from greycard.render.amount import FULL
 from greycard.render.correction import Correction
 from greycard.render.develop import camera_to_srgb
-from greycard.render.highlights import Compression, Ramp
+from greycard.render.highlights import Compression
 from greycard.render.tone_curved import Fit
-from greycard.training.photos.camera_pipeline import Pipeline, saturation_matrix
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
@@ -38,6 +38,42 @@ MIREDS, MIRED_SPREAD, TINT_SPREAD = (110, 400), 90, 12
 FALLING = Ramp(0.55, 0.9)
 """Set by eye. The scenes have few bright yellows, and a fitted ramp starts too late to keep them from mint."""
 OFF_DIAGONAL = ~np.eye(3, dtype=bool)
+TO_SRGB = np.linalg.inv(white_preserving(AVERAGE_SENSOR @ SRGB.to_xyz))
+
+
+def saturation_matrix(saturation: float) -> np.ndarray:
+    return np.asarray(saturation * np.eye(3) + (1 - saturation) * LUMA)
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """`matrix` takes balanced sensor RGB to linear sRGB. The exposure puts the `quantile` of brightness at `level`.
+
+    The tone curve acts on each channel: a power `contrast` about middle grey, then a `shoulder` up to white.
+    """
+
+    matrix: np.ndarray = field(default_factory=lambda: TO_SRGB)
+    quantile: float = 0.97
+    level: float = 0.8
+    contrast: float = 1.0
+    shoulder: float = 0.0
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "Pipeline":
+        """From a flat rendering with hardly any matrix, to a vivid one with a strong curve."""
+        matrix = np.eye(3) + (TO_SRGB - np.eye(3)) * np.clip(rng.normal(0.95, 0.25), 0, 1.4)
+        plain = rng.random() < 0.25
+        return cls(
+            saturation_matrix(rng.uniform(0.85, 1.25)) @ matrix,
+            rng.uniform(0.9, 0.995),
+            rng.uniform(0.4, 1.2),
+            1.0 if plain else rng.uniform(0.9, 1.5),
+            0.0 if plain else rng.uniform(0, 1.5),
+        )
+
+    def tone(self, linear: np.ndarray) -> np.ndarray:
+        x = 0.18 * (np.maximum(linear, 1e-8) / 0.18) ** self.contrast
+        return np.asarray(np.minimum(x * (1 + 0.7 * self.shoulder) / (1 + self.shoulder * x), 1))
 
 
 class Pair(NamedTuple):

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from make_synthetic_raw import MATRIX, light_of, sensor_data, write_dng
 
 import greycard
+import greycard.render.compiled  # So no picture is corrected without its loop, which would differ by a level.
 from greycard.cli import cli
 
 ROOT = Path(__file__).parent.parent

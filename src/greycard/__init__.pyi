@@ -6,6 +6,7 @@ from .api.research import fuse as fuse
 from .api.stills import correct as correct
 from .api.stills import estimate as estimate
 from .api.stills import estimate_series as estimate_series
+from .api.stills import lut as lut
 from .api.tracker import Tracker as Tracker
 from .api.training import train as train
 from .balance.taste import Taste as Taste

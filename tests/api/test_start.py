@@ -12,6 +12,7 @@ import greycard
 
 CORRECT_BOTH_WAYS = """
 import numpy as np, greycard
+import greycard.render.compiled
 from greycard.kernels.rgb import correct_bytes
 pixels = np.full((8, 8, 3), 100, np.uint8)
 greycard.correct(pixels, (1.3, 1, 0.6))
@@ -77,3 +78,20 @@ def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, damaged):
         path.write_bytes(path.read_bytes()[:40])
     assert printed(CORRECT_BOTH_WAYS, NUMBA_CACHE_DIR=tmp_path) == ["0", "1"]
     assert printed(CORRECT_BOTH_WAYS, NUMBA_CACHE_DIR=tmp_path) == ["1", "0"]
+
+
+LIVE = """
+import os, sys, numpy as np, greycard
+pixels = np.random.default_rng(0).integers(256, size=(120, 160, 3), dtype=np.uint8)
+first = greycard.correct(pixels, (1.3, 1, 0.6))
+print("numba" in sys.modules)
+greycard.correct(pixels, (1, 1, 1))
+if (child := os.fork()) == 0:
+    os._exit(int(abs(greycard.correct(pixels, (1.3, 1, 0.6)).astype(int) - first).max()))
+from greycard.kernels.rgb import correct_bytes
+print(len(correct_bytes.signatures), os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) <= 1, sys.getswitchinterval())
+"""
+
+
+def test_a_first_small_picture_needs_no_compiler_and_a_fork_beside_one_works(tmp_path):
+    assert printed(LIVE, NUMBA_CACHE_DIR=tmp_path) == ["False", "1", "True", "0.005"]

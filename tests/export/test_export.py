@@ -162,3 +162,17 @@ def test_video_graphs_carry_their_memory(run, linear, camera, method):
         frame = np.ascontiguousarray(linear[:, 3 * step : 3 * step + 200])
         light, _, memory, *_ = session.run(None, {"pixels": frame, "memory": memory})
         assert angle(light, tracker.update(frame)) < 0.01
+
+
+def test_a_batch_loads_without_warnings_and_gives_each_pictures_answers(run, photo, capfd):
+    run("export", "--encoding", "srgb", "--correct", "--batch", "-o", "model.onnx")
+    capfd.readouterr()
+    session = onnxruntime.InferenceSession("model.onnx")
+    assert not capfd.readouterr().err
+    pictures = np.float32([photo, photo[..., ::-1]]) / 255
+    for lux in (None, np.float32([[10], [80_000]])):
+        inputs = {"pixels": pictures} | ({} if lux is None else {"lux": lux})
+        lights, corrected = session.run(["illuminant", "corrected"], inputs)
+        wanted = greycard.estimate(pictures, encoding="srgb", lux=None if lux is None else lux[:, 0])
+        assert greycard.angular_error(lights, wanted).max() < 0.05
+        assert abs(corrected - greycard.correct(pictures, wanted, encoding="srgb")).max() < 1 / 255

@@ -194,3 +194,15 @@ def test_a_shot_as_it_came_keeps_every_frame(run, page, data):
     assert {tuple(light_of_row(row)) for row in csv.DictReader(Path("track.csv").read_text().splitlines())} == {
         (1, 1, 1)
     }
+
+
+def test_the_page_restores_as_its_command_does(run, page, data):
+    run("report", shutil.copy(data / "cases/subjects/faded-slide.jpg", "a.jpg"), "-o", "page.html", "--restore")
+    page.open()
+    page.view(0)
+    page["mired"].send_keys(Keys.RIGHT * 5)
+    shown = page.preview().astype(float)
+    page.leave()
+    run(*page.save()[0])
+    written = load(next(Path().glob("*-corrected/a.jpg"))).astype(float)
+    assert abs(shown.mean((0, 1)) - written.mean((0, 1))).max() < 3 < 15 < abs(written - load("a.jpg")).mean()

@@ -17,33 +17,35 @@ from greycard.api.options import (
     Encoded,
     EstimateOptions,
     Kind,
+    Light,
     Lights,
     PilImage,
     Tensor,
+    reading_and_light,
     warn,
+    with_estimate_options,
 )
 from greycard.balance.balancing import Result, balance
 from greycard.balance.finding import Finding
-from greycard.balance.light_sources import Given, LightSource, light_source, reference_of
+from greycard.balance.light_sources import Given, LightSource
 from greycard.balance.series import ForSeries, in_series
-from greycard.balance.taste import Taste
-from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate
 from greycard.errors import InputError, UnmeasurableError
-from greycard.estimators.decision import USUAL_CAUTION
 from greycard.files.formats import format_of_output
 from greycard.pictures import batches, tensors
 from greycard.pictures.opening import in_memory, is_encoded, is_file, open_picture
 from greycard.pictures.picture import InMemory
 from greycard.pictures.read_options import ReadOptions
 from greycard.pictures.ycbcr import is_in_planes
-from greycard.render.amount import Amount
+from greycard.render.amount import Amount, way_of
+from greycard.render.correction import TABLE_SIDE, Correction
 from greycard.render.delivery import Delivery
 from greycard.storage.output import check_target, write_bytes
-from greycard.types import Array, EncodingName, FilePath, Layout, Method
+from greycard.types import Array, EncodingName, FilePath
 
 _BGRA = [2, 1, 0, 3]
+_LARGEST_TABLE = 256
 _ONE_MOMENT = datetime.min
 """The time that every array is given, so that a series of them keeps its order and has no pause."""
 
@@ -67,27 +69,8 @@ def estimate(
 ) -> list[Estimate]: ...
 @overload
 def estimate(source: ArrayLike | Tensor, **options: Unpack[EstimateOptions]) -> Estimate | Any: ...
-def estimate(
-    source: Any,
-    *,
-    method: Method = "auto",
-    model: FilePath | None = None,
-    caution: float = USUAL_CAUTION,
-    taste: Taste | FilePath | None = None,
-    camera: Camera | FilePath | None = None,
-    encoding: EncodingName | None = None,
-    layout: Layout = "hwc",
-    channels: str = "rgb",
-    mask: ArrayLike | FilePath | None = None,
-    black_level: ArrayLike | None = None,
-    white_level: ArrayLike | None = None,
-    patch: Sequence[int] | None = None,
-    chart: bool = False,
-    background: bool = False,
-    match: AnyPicture | None = None,
-    as_shot: ArrayLike | None = None,
-    lux: float | None = None,
-) -> Any:
+@with_estimate_options
+def estimate(source: Any, **given: Unpack[EstimateOptions]) -> Any:
     """Find the colour of the light in a raw file or a photo, by its path or its bytes, or in a picture in memory.
 
     An array or tensor is H x W x 3 unless `layout` says otherwise. A batch gives a list, with each picture seen alone.
@@ -95,25 +78,13 @@ def estimate(
     and `chart` finds a ColorChecker and measures that. With `background` the plain ground is the card, and with
     `match` the light is whatever gives the colour of that picture of the same view. `as_shot` (the light that a
     sensor's automatic balance chose) and `lux` are further evidence. `caution`, from 0 to 1, is how sure a photo's
-    cast must be to go in full.
+    cast must be to go in full. `flat` is a picture of an evenly lit plain surface, whose shading is divided out first.
 
     >>> light = estimate("examples/synthetic.dng")
     >>> light.status, 2700 < light.temperature < 3700
     ('ok', True)
     """
-    evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
-    options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
-    chosen = light_source(
-        method,
-        model,
-        caution=caution,
-        taste=taste,
-        patch=patch,
-        chart=chart,
-        background=background,
-        match=match,
-        options=options,
-    )
+    options, chosen = reading_and_light(given)
     if (pictures := batches.pictures_of(source, options.layout)) is None:
         light = _found(source, options, chosen).estimate
         warn(_named(source, light.notices))
@@ -123,27 +94,8 @@ def estimate(
     return lights
 
 
-def estimate_series(
-    sources: Iterable[AnyPicture],
-    *,
-    method: Method = "auto",
-    model: FilePath | None = None,
-    caution: float = USUAL_CAUTION,
-    taste: Taste | FilePath | None = None,
-    camera: Camera | FilePath | None = None,
-    encoding: EncodingName | None = None,
-    layout: Layout = "hwc",
-    channels: str = "rgb",
-    mask: ArrayLike | FilePath | None = None,
-    black_level: ArrayLike | None = None,
-    white_level: ArrayLike | None = None,
-    patch: Sequence[int] | None = None,
-    chart: bool = False,
-    background: bool = False,
-    match: AnyPicture | None = None,
-    as_shot: ArrayLike | None = None,
-    lux: float | None = None,
-) -> list[Estimate]:
+@with_estimate_options
+def estimate_series(sources: Iterable[AnyPicture], **given: Unpack[EstimateOptions]) -> list[Estimate]:
     """Find the lights of a shoot, in the order given. Shots that seem to share a light get one, and one `scene`.
 
     Files are linked by camera and capture time, and arrays count as consecutive shots. The options are `estimate`'s.
@@ -152,19 +104,7 @@ def estimate_series(
     >>> first.scene, second.scene, first.illuminant == second.illuminant
     (1, 1, True)
     """
-    evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
-    options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
-    chosen = light_source(
-        method,
-        model,
-        caution=caution,
-        taste=taste,
-        patch=patch,
-        chart=chart,
-        background=background,
-        match=match,
-        options=options,
-    )
+    options, chosen = reading_and_light(given)
     is_pixels = tensors.is_tensor(sources) or (isinstance(sources, np.ndarray) and sources.dtype.kind in "uif")
     is_one_array = is_pixels and batches.pictures_of(sources, options.layout) is None
     if is_one_array or is_file(sources) or not isinstance(sources, Iterable):
@@ -201,11 +141,17 @@ def _returned_for(source: Any, result: Result, options: ReadOptions) -> Result:
 
 
 def _corrected_file(
-    source: Any, options: ReadOptions, chosen: LightSource, amount: Amount, output: Any, overwrite: bool
+    source: Any,
+    options: ReadOptions,
+    chosen: LightSource,
+    amount: Amount,
+    output: Any,
+    overwrite: bool,
+    others: Iterable[Any],
 ) -> Result:
     if not isinstance(output, str | PathLike | None):
         raise InputError(f"output must be a path, got {output!r}")
-    named = (getattr(source, "name", None) if is_encoded(source) else source, options.mask, reference_of(chosen))
+    named = (getattr(source, "name", None) if is_encoded(source) else source, *others)
     inputs, kind = [path for path in named if isinstance(path, str | PathLike)], None
     if output is not None:
         kind = format_of_output(Path(output))
@@ -252,6 +198,7 @@ def correct(source: list[Kind], light: Lights = None, **options: Unpack[CorrectO
 def correct(source: FilePath | Image, light: Lights = None, **options: Unpack[CorrectOptions]) -> Array: ...
 @overload
 def correct(source: Sequence[Any], light: Lights = None, **options: Unpack[CorrectOptions]) -> Any: ...
+@with_estimate_options
 def correct(
     source: Any,
     light: Lights = None,
@@ -266,23 +213,9 @@ def correct(
     overwrite: bool = False,
     temperature: float | None = None,
     tint: float | None = None,
-    method: Method = "auto",
-    model: FilePath | None = None,
-    caution: float = USUAL_CAUTION,
-    taste: Taste | FilePath | None = None,
-    camera: Camera | FilePath | None = None,
-    encoding: EncodingName | None = None,
-    layout: Layout = "hwc",
-    channels: str = "rgb",
-    mask: ArrayLike | FilePath | None = None,
-    black_level: ArrayLike | None = None,
-    white_level: ArrayLike | None = None,
-    patch: Sequence[int] | None = None,
-    chart: bool = False,
-    background: bool = False,
-    match: AnyPicture | None = None,
-    as_shot: ArrayLike | None = None,
-    lux: float | None = None,
+    restore: bool = False,
+    true_colours: bool = False,
+    **given: Unpack[EstimateOptions],
 ) -> Any:
     """Remove `light`, or the light that `estimate` finds, and return a new picture of the kind that came.
 
@@ -291,29 +224,23 @@ def correct(
     upright picture, developed to sRGB if it is sensor data, and saves it to `output` if that is given. `mood`, from 0
     to 1, is how much of a warm or cool light's colour to leave. For a file, `exposure` is in stops, `quality` is that
     of a JPEG, WebP or HEIC, from 1 to 100, and `size` is the most pixels on the longest side.
+    `restore` mends a faded or underwater picture, and `true_colours` fits all 24 colours of the `chart`.
 
     >>> card = np.full((4, 4, 3), (150, 120, 90), np.uint8)
     >>> correct(card, patch=(0, 0, 4, 4))[0, 0].tolist()
     [125, 125, 125]
     """
-    amount = Amount(strength, mood, Delivery(exposure, quality, size))
-    if light is not None and (chart or background or any(way is not None for way in (patch, match, temperature, tint))):
-        raise InputError("give a light, or a patch, chart, background, match, temperature or tint, not both")
-    evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
-    options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
-    chosen = light_source(
-        method,
-        model,
-        caution=caution,
-        taste=taste,
-        patch=patch,
-        chart=chart,
-        background=background,
-        match=match,
-        options=options,
-        temperature=temperature,
-        tint=tint,
+    amount = Amount(
+        strength, mood, Delivery(exposure, quality, size), way=way_of(restore=restore, true_colours=true_colours)
     )
+    is_measured = given.get("chart") or given.get("background")
+    if light is not None and (
+        is_measured or any(way is not None for way in (given.get("patch"), given.get("match"), temperature, tint))
+    ):
+        raise InputError("give a light, or a patch, chart, background, match, temperature or tint, not both")
+    if true_colours and not given.get("chart"):
+        raise InputError("true_colours needs chart=True")
+    options, chosen = reading_and_light(given, temperature=temperature, tint=tint)
     pictures = batches.pictures_of(source, options.layout)
     if out is not None:
         tensors.check_out(out, source, in_planes=is_in_planes(source, options.layout))
@@ -328,9 +255,26 @@ def correct(
     else:
         chosen = chosen if light is None else Given(light)
         if is_file(source):
-            result = _corrected_file(source, options, chosen, amount, output, overwrite)
+            others = map(given.get, ("mask", "match", "flat"))
+            result = _corrected_file(source, options, chosen, amount, output, overwrite, others)
         else:
             result = _corrected_in_memory(in_memory(source, options), chosen, amount, room)
         balanced, notices = result.output, _named(source, result.notices)
     warn(notices)
     return tensors.like(source, balanced) if out is None else tensors.filled(out, balanced)
+
+
+def lut(
+    light: Light, encoding: EncodingName = "srgb", size: int = TABLE_SIDE, *, strength: float = 1.0, mood: float = 0.0
+) -> Array:
+    """What `correct` does with `light`, as size x size x size x 3 floats from 0 to 1, indexed by red, green and blue.
+
+    >>> import greycard
+    >>> table = greycard.lut((1.3, 1, 0.7), size=17)
+    >>> table.shape, table[-1, -1, -1].round(3).tolist()  # White stays white.
+    ((17, 17, 17, 3), [1.0, 1.0, 1.0])
+    """
+    if isinstance(size, bool) or not isinstance(size, int | np.integer) or not 2 <= size <= _LARGEST_TABLE:
+        raise InputError(f"size must be a whole number from 2 to {_LARGEST_TABLE}, got {size!r}")
+    white = in_memory(np.ones((1, 1, 3), np.float32), ReadOptions(encoding=encoding, white_level=1))
+    return Correction.for_image(white.image, Given(light).find(white).light, Amount(strength, mood)).table(int(size))

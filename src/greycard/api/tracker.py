@@ -6,24 +6,19 @@ from typing import Any, TypedDict, Unpack, overload
 
 from numpy.typing import ArrayLike
 
-from greycard.api.options import AnyPicture, warn
-from greycard.balance.light_sources import light_source
+from greycard.api.options import EstimateOptions, reading_and_light, warn, with_estimate_options
 from greycard.balance.notices import first_of_their_kinds
-from greycard.balance.taste import Taste
 from greycard.colour import spaces
-from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate
 from greycard.errors import InputError
 from greycard.estimators import registry
-from greycard.estimators.decision import USUAL_CAUTION
 from greycard.pictures import batches
 from greycard.pictures.opening import in_memory
 from greycard.pictures.picture import Picture
-from greycard.pictures.read_options import ReadOptions
 from greycard.tracking.clock import Clock, positive
 from greycard.tracking.live import LiveTrack, one_light
-from greycard.types import Array, EncodingName, FilePath, Layout, Method
+from greycard.types import Array
 
 
 class _Evidence(TypedDict, total=False):
@@ -46,47 +41,13 @@ class Tracker:
     ('no-evidence', True)
     """
 
-    def __init__(
-        self,
-        *,
-        method: Method = "auto",
-        model: FilePath | None = None,
-        caution: float = USUAL_CAUTION,
-        taste: Taste | FilePath | None = None,
-        camera: Camera | FilePath | None = None,
-        encoding: EncodingName | None = None,
-        layout: Layout = "hwc",
-        channels: str = "rgb",
-        mask: ArrayLike | FilePath | None = None,
-        black_level: ArrayLike | None = None,
-        white_level: ArrayLike | None = None,
-        patch: Sequence[int] | None = None,
-        chart: bool = False,
-        background: bool = False,
-        match: AnyPicture | None = None,
-        as_shot: ArrayLike | None = None,
-        lux: float | None = None,
-        fps: float = 30.0,
-        response: float | None = None,
-    ) -> None:
+    @with_estimate_options
+    def __init__(self, *, fps: float = 30.0, response: float | None = None, **given: Unpack[EstimateOptions]) -> None:
         self._fps = positive("fps", fps)
         self._response = None if response is None else positive("response", response)
-        if encoding is not None:
-            spaces.named(encoding)
-        evidence = {"as_shot": as_shot, "lux": lux, "channels": channels, "layout": layout}
-        self._options = ReadOptions.given(camera, encoding, black_level, white_level, mask, **evidence)
-        name = registry.check_name(method)
-        self._light_source = light_source(
-            name,
-            model,
-            caution=caution,
-            taste=taste,
-            patch=patch,
-            chart=chart,
-            background=background,
-            match=match,
-            options=self._options,
-        )
+        spaces.named(given.get("encoding") or "srgb")  # A fault in these is said now, and not at the first frame.
+        registry.check_name(given.get("method", "auto"))
+        self._options, self._light_source = reading_and_light(given)
         self.reset()
 
     def reset(self) -> None:

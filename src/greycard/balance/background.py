@@ -36,7 +36,7 @@ _ADVICE = "point to something grey with --patch (patch=)"
 def _around(cells: Array) -> Array:
     """... x H x W x 9: each cell and its neighbours."""
     padded = np.pad(cells, [(0, 0)] * (cells.ndim - 2) + [(1, 1)] * 2, "edge")
-    return sliding_window_view(padded, (3, 3), (-2, -1)).reshape(*cells.shape, 9)  # type: ignore[call-overload,no-any-return]
+    return sliding_window_view(padded, (3, 3), (-2, -1)).reshape(*cells.shape, 9)
 
 
 def _is_plain(planes: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
+from greycard.balance.recolouring import recoloured
 from greycard.core.light import Estimate
 from greycard.pictures.picture import Picture
 from greycard.render.amount import FULL, Amount
@@ -26,8 +27,9 @@ class Result:
 
 def balance(picture: Picture, light_source: LightSource, amount: Amount = FULL) -> Result:
     """Find the picture's light, and remove `amount` of it."""
-    finding = light_source.find(picture)
-    amount = replace(amount, flicker=finding.flicker) if finding.flicker else amount
+    finding = recoloured(light_source, amount).find(picture)
+    if finding.flicker or finding.recolouring:
+        amount = replace(amount, flicker=finding.flicker, recolouring=finding.recolouring)
     if amount.evens_exposure and finding.brightness_flicker:
         amount = replace(amount, delivery=amount.delivery.darkened(finding.brightness_flicker / log(2)))
     corrected = picture.corrected(finding.light if finding.has_light else None, amount)

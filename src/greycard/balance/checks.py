@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from greycard.colour.curves import LINEAR
+from greycard.balance.notices import FADED
+from greycard.colour.curves import is_tone_curved
 from greycard.core.arrays import evenly_spaced
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
 from greycard.datasets.dataset import Dataset
-from greycard.estimators.lost_channel import how_lost
+from greycard.estimators.fading import fading_of
 from greycard.pictures.picture import Picture
-from greycard.types import Array
 
 _POINTS = 40
 """Pixels a side that are looked at."""
@@ -21,10 +21,10 @@ _LEAST_CONTRAST = 0.15
 """The brightest values must exceed the darkest by this share, or the picture is too flat to tell."""
 _LOOKED_AT = 9
 """A mistake about a whole data set shows in a third of this many of its pictures."""
-_FADED_FLOORS, _FADED_TINT = (0.06, 0.35), 0.15
-"""In the signal, a faded photo's lowest black is in this range, and its highest is at least so much above that."""
-_UNTINTED, _MOST_UNTINTED = 0.04, 0.08
-"""A pixel with less than the first of that tint is free of it, and at most this share of a faded photo is."""
+_POINTS_FOR_FADING = 32
+_SURELY_FADED = 0.8
+_ALMOST_NONE = 0.1
+"""In the signal: the weakest channel's brightest values, over the strongest's."""
 
 
 def unsubtracted_black(image: Image) -> float | None:
@@ -64,30 +64,24 @@ def _mistakes_in(image: Image) -> list[str]:
     return notices
 
 
-def _is_faded(signal: Array) -> bool:
-    """Dyes that faded unequally lift and tint the blacks, and spare the whites. A light does the opposite."""
-    ordered = np.sort(signal, 0)
-    blacks, whites = ordered[len(ordered) // 100], ordered[-1 - len(ordered) // 100]
-    if not _FADED_FLOORS[0] < blacks.min() < _FADED_FLOORS[1] or np.ptp(blacks) < max(_FADED_TINT, 2 * np.ptp(whites)):
-        return False
-    return bool(np.mean(signal[:, blacks.argmax()] - signal[:, blacks.argmin()] < _UNTINTED) < _MOST_UNTINTED)
-
-
 def _past_mending(image: Image) -> list[str]:
-    if image.encoding is None or image.encoding.curve == LINEAR:
-        return []
-    signal = np.fmin(np.fmax(image.subsample(_POINTS // 2), 0), 1)
-    mean = image.encoding.curve.decode(signal).mean(0)
-    if mean.max() > 0 and how_lost(mean) == 1:
-        return [f"it holds almost no {('red', 'green', 'blue')[mean.argmin()]}, which one light cannot mend"]
-    if _is_faded(signal):
-        return ["its shadows are pale and tinted; if it has faded, one light cannot mend that, but levels can"]
+    is_photo = image.encoding is not None and is_tone_curved(image.encoding.curve)
+    fading = fading_of(image, _POINTS_FOR_FADING) if is_photo else None
+    if fading and fading.chance > _SURELY_FADED:
+        return [FADED]
+    if fading and fading.brightest.min() < _ALMOST_NONE * fading.brightest.max():
+        return [
+            f"it holds almost no {('red', 'green', 'blue')[fading.brightest.argmin()]}, which one light cannot mend"
+        ]
     return []
 
 
-def notices_of(picture: Picture) -> tuple[str, ...]:
-    """All that a user should hear about this picture before they trust its light."""
-    return (*picture.notices, *_mistakes_in(picture.image), *_past_mending(picture.image))
+def notices_of(picture: Picture, *, in_full: bool = True) -> tuple[str, ...]:
+    """All that a user should hear about this picture before they trust its light.
+
+    Looking for a fade takes as long as a simple method does, and those are chosen for their speed.
+    """
+    return (*picture.notices, *_mistakes_in(picture.image), *(_past_mending(picture.image) if in_full else ()))
 
 
 def dataset_notices(dataset: Dataset) -> list[str]:

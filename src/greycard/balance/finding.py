@@ -1,7 +1,7 @@
 """What is found in a picture, from which its `Estimate` is decided last."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,11 +13,21 @@ from greycard.colour.spaces import Encoding
 from greycard.core.camera import ILLUMINANTS, Camera
 from greycard.core.capture import Capture
 from greycard.core.light import Alternative, Estimate, Status, as_it_came, as_light, at_temperature, describe
+from greycard.core.posterior import Posterior
 from greycard.estimators.base import NO_EVIDENCE_RADIUS, Estimator, Prediction
 from greycard.estimators.common_space import chroma_of, light_at
 from greycard.estimators.decision import USUAL_CAUTION, Decision, decide
 from greycard.pictures.picture import Picture
+from greycard.render.amount import Recolouring
 from greycard.types import Array
+
+
+def _radius(prediction: Prediction, light: Array) -> float:
+    return float(prediction.radius(light) or 0)
+
+
+def _alternatives(posterior: Posterior, light: Array) -> tuple[Alternative, ...]:
+    return tuple(Alternative(as_light(rgb), probability) for rgb, probability in posterior.alternatives(light))
 
 
 class Clues(NamedTuple):
@@ -64,6 +74,7 @@ class Finding:
     flicker: float = 0.0
     brightness_flicker: float = 0.0
     failure: str = ""
+    recolouring: Recolouring | None = None
 
     @classmethod
     def of(cls, picture: Picture, prediction: Prediction, method: str, **details: Any) -> "Finding":
@@ -138,13 +149,11 @@ class Finding:
         if self.tint is not None:
             return describe(self.light, self, method="temperature", scene=self.scene, notices=self.notices)
         light, posterior = self.light, self.prediction.posterior
-        radius = self.prediction.radius(light)
-        others = () if posterior is None else posterior.alternatives(light)
         return describe(
             light,
             self,
-            radius=self.radius_without_evidence if radius is None else float(radius),
-            alternatives=tuple(Alternative(as_light(rgb), probability) for rgb, probability in others),
+            radius=partial(_radius, self.prediction, light) if posterior else self.radius_without_evidence,
+            alternatives=partial(_alternatives, posterior, light) if posterior else (),
             status=self.status,
             method=self.method,
             posterior=posterior,

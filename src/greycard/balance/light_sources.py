@@ -20,16 +20,16 @@ from greycard.balance.taste import Taste
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
 from greycard.core.light import Estimate, as_it_came, at_temperature, carried_to, checked_light
-from greycard.errors import EncodingError, InputError, UnmeasurableError, require
+from greycard.errors import InputError, UnmeasurableError, require
 from greycard.estimators import registry
 from greycard.estimators.base import Estimator, Prediction
 from greycard.estimators.decision import USUAL_CAUTION
 from greycard.estimators.experts import Experts, Map
 from greycard.files.formats import is_clip
-from greycard.pictures.opening import is_file, open_picture
+from greycard.pictures.opening import open_reference
 from greycard.pictures.picture import Picture
-from greycard.pictures.pil import is_pil
 from greycard.pictures.read_options import ReadOptions
+from greycard.render.amount import Recolouring
 from greycard.types import FilePath
 
 
@@ -58,7 +58,7 @@ class Estimated:
         return self._to_taste(self.estimator_for(image).predict(image), image)
 
     def _finding(self, picture: Picture, estimator: Estimator, prediction: Prediction | None) -> Finding:
-        details = {"caution": self.caution, "picture_notices": notices_of(picture)}
+        details = {"caution": self.caution, "picture_notices": notices_of(picture, in_full=estimator.has_posterior)}
         return Finding.predicted(picture, estimator, self._to_taste(prediction, picture.image), **details)
 
     def find(self, picture: Picture) -> Finding:
@@ -137,28 +137,18 @@ class Matched:
 
     references: Sequence[Reference]
     estimated: Estimated
-    path: Path | None = None
 
     @classmethod
     def of(cls, reference: Any, options: ReadOptions, estimated: Estimated) -> "Matched":
-        """A file is read as it says, and by `options` only if it names no encoding."""
         path = Path(reference) if isinstance(reference, str | PathLike) else None
         if path and is_clip(path):
             require("video", "av")
             from greycard.pictures.clip_frame import opening_frames
 
-            return cls([Reference.of(frame.image, np.ones(3)) for frame in opening_frames(path)], estimated, path)
-        options = replace(options, mask=None, as_shot=None, lux=None)
-        attempts = [ReadOptions(), replace(options, layout="hwc")] if is_file(reference) else [options]
-        reference = reference.read() if hasattr(reference, "read") else reference
-        for attempt in [ReadOptions()] if isinstance(reference, Image) or is_pil(reference) else attempts:
-            try:
-                with open_picture(reference, attempt) as picture:
-                    light = np.ones(3) if picture.image.encoding else AsEdited(estimated).find(picture).light
-                    return cls([Reference.of(picture.image, light)], estimated, path)
-            except EncodingError as error:
-                failure = error
-        raise failure
+            return cls([Reference.of(frame.image, np.ones(3)) for frame in opening_frames(path)], estimated)
+        with open_reference(reference, options) as picture:
+            light = np.ones(3) if picture.image.encoding else AsEdited(estimated).find(picture).light
+            return cls([Reference.of(picture.image, light)], estimated)
 
     def find(self, picture: Picture) -> Finding:
         for reference in self.references:
@@ -201,14 +191,16 @@ class Given:
     light: Any
     sensor: str | None = None
     brightness_flicker: float = 0.0
+    recolouring: Recolouring | None = None
 
     def find(self, picture: Picture) -> Finding:
         light, image = self.light, picture.image
         if not isinstance(light, Estimate):
-            return Finding.given(picture, checked_light(light), "given", brightness_flicker=self.brightness_flicker)
+            finding = Finding.given(picture, checked_light(light), "given", recolouring=self.recolouring)
+            return replace(finding, brightness_flicker=self.brightness_flicker) if self.brightness_flicker else finding
         if light.is_placeholder:
             return Finding.given(picture, as_it_came(image), light.method, status=light.status)
-        finding = Finding.given(picture, carried_to(light, image), light.method)
+        finding = Finding.given(picture, carried_to(light, image), light.method, recolouring=self.recolouring)
         if light.space == image.space and self.sensor not in (None, finding.sensor):
             raise InputError(f"the light is from a nameless {self.sensor}, and this one is of another size")
         return finding
@@ -225,17 +217,11 @@ class Tinted:
         return replace(self.source.find(picture), tint=self.tint)
 
 
-def reference_of(source: LightSource) -> Path | None:
-    """The file that is matched. It is an input, and so is never overwritten."""
-    source = source.source if isinstance(source, Tinted) else source
-    return source.path if isinstance(source, Matched) else None
-
-
 def like(reference: Finding, name: object) -> Given:
     """The light of another picture."""
     if not reference.has_light:
         raise InputError(f"{name} holds no evidence of the light, so nothing can be balanced like it")
-    return Given(reference.estimate, reference.sensor)
+    return Given(reference.estimate, reference.sensor, recolouring=reference.recolouring)
 
 
 def light_source(

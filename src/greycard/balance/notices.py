@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 NO_EVIDENCE = "no evidence of the light, so it keeps the balance that it came with"
 IN_DOUBT = "it may have a cast, but most of that is left for fear of spoiling it; --caution 0 (caution=0) removes it"
+FADED = "it seems to have faded, or to be under water, which one light cannot mend; --restore (restore=True) can"
 
 
 def first_of_their_kinds(notices: Iterable[str], kinds_said: set[str]) -> list[str]:

@@ -13,6 +13,7 @@ import numpy as np
 from greycard.balance import edits
 from greycard.balance.finding import Clues, Finding
 from greycard.balance.light_sources import LightSource, Matched, Tinted
+from greycard.balance.recolouring import smoothed
 from greycard.balance.scenes import scenes_of
 from greycard.balance.steady import Witness, off_trend, pooled_doubt, radius_of, settled
 from greycard.change.meter import ChangeMeter
@@ -128,7 +129,10 @@ def _of_one_view(shots: Sequence[Finding]) -> Iterator[list[Finding]]:
         )
     for members in views:
         findings, witnesses = [shot for shot, _ in members], [witness for _, witness in members if witness]
-        yield _with_one_balance(findings, witnesses) if len(members) > 1 else findings
+        if len(members) > 1 and not (findings[0].recolouring and findings[0].encoding):  # Curves do a photo's part.
+            findings = _with_one_balance(findings, witnesses)
+        curves = smoothed([shot.recolouring for shot in findings], TUNING.restoring_shots)
+        yield [replace(shot, recolouring=its) if its else shot for shot, its in zip(findings, curves, strict=True)]
 
 
 def _by_scene(views: Sequence[Sequence[int]], pooled: list[Finding]) -> Iterator[list[int]]:

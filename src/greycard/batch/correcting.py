@@ -9,6 +9,7 @@ from greycard.balance.balancing import balance
 from greycard.balance.edits import CARRIED
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource, Temperature
+from greycard.balance.recolouring import change_to_grey, summary_of
 from greycard.batch import editor_output
 from greycard.batch.examining import Files
 from greycard.batch.recipes import by_content
@@ -103,7 +104,9 @@ class Job:
         image = picture.image
         change = float(recovery_error(partway(image, result.finding.light, self.amount), as_it_came(image)))
         is_developed = image.encoding is None and self.kind not in editor_output.KINDS
-        return output, Done(target, "written", result.notices, round(change, 2), result.finding.method, is_developed)
+        change += self.amount.strength * change_to_grey(recolouring := result.finding.recolouring)
+        notices = *result.notices, *summary_of(recolouring)
+        return output, Done(target, "written", notices, round(change, 2), result.finding.method, is_developed)
 
     def _written(self, data: bytes, recipe: str, place: Place) -> Done:
         """A sidecar that the user has edited is merged: it keeps all else, and a balance that they set."""

@@ -24,8 +24,9 @@ def by_content(setting: Any) -> object:
             return by_content(source), tint
         case Estimated(model=model) if model:
             return replace(setting, model=digest(read_file(Path(model))))
-        case ReadOptions(mask=mask) if mask:
-            return replace(setting, mask=digest(read_file(Path(mask))))
+        case ReadOptions(mask=mask, flat=flat):
+            contents = mask and digest(read_file(Path(mask))), flat and digest(flat.gains.tobytes())
+            return replace(setting, mask=contents, flat=None)
         case Matched(references):
             return [digest(reference.chroma.tobytes()) for reference in references]
         case SavedRow(row):

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from greycard.balance import light_sources, series
 from greycard.balance.light_sources import AsEdited, Estimated, LightSource, Matched, Tinted
+from greycard.balance.recolouring import recoloured
 from greycard.balance.saved_rows import SavedRow
 from greycard.batch import editor_output
 from greycard.batch.correcting import Job
@@ -78,7 +79,7 @@ def _refuse(error: Error) -> Done:
 class Shoot:
     """One of `like`, `together` and `saved` may set the light. Otherwise the files are a series, unless `each`.
 
-    Without an `output`, sidecars go beside the raws.
+    Without an `output`, sidecars go beside the raws. What is `also_read`, as a mask is, is never overwritten.
     """
 
     output: Path | None
@@ -91,6 +92,7 @@ class Shoot:
     together: bool = False
     saved: Path | None = None
     each: bool = False
+    also_read: Sequence[Path] = ()
 
     def _targets(self, inputs: Sequence[Found]) -> list[Path]:
         if self.output is None:
@@ -118,7 +120,11 @@ class Shoot:
         if self.saved is not None:
             return list(self._rows(self.saved, inputs, files, pool, progress))
         if self.like is not None:
-            reference = examine(self.like, files, AsEdited(self.light_source)).finding
+            reference = examine(
+                self.like,
+                files,
+                recoloured(AsEdited(self.light_source) if self.amount.way is None else self.light_source, self.amount),
+            ).finding
             return [light_sources.like(reference, self.like)] * len(inputs)
         if not self.together:
             return [self.light_source] * len(inputs)
@@ -141,7 +147,9 @@ class Shoot:
         inputs = list(jobs)
         wanted = [inputs[index] for index in worth_estimating(headers)]
         takes_edits = not (self.overwrite and self.kind in editor_output.KINDS)
-        light_source = series.ForSeries(self.light_source, takes_edits, self.amount.evens_exposure)
+        light_source = series.ForSeries(
+            recoloured(self.light_source, self.amount), takes_edits, self.amount.evens_exposure
+        )
         results = estimate_all(wanted, files, light_source, series.in_series, pool, progress, for_later=True)
         return {
             found: jobs[found].in_scene(result.finding) for found, result in results if isinstance(result, Examined)
@@ -152,11 +160,7 @@ class Shoot:
         reference = self.like and digest(read_file(self.like))
         pooling = self._is_series, self.together, self.saved is not None, reference
         options = settings_digest(self.options, self.light_source, self.amount, pooling)
-        others = [
-            Path(path)
-            for path in (self.like, self.saved, self.options.mask, light_sources.reference_of(self.light_source))
-            if path
-        ]
+        others = [path for path in (self.like, self.saved, *self.also_read) if path]
         protected = {_inode(path) for path in [*(found.path for found in inputs), *others]} - {None}
         is_suited = [editor_output.suits(found.path, self.kind) for found in inputs]
         claims, run = (

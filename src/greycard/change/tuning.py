@@ -101,6 +101,9 @@ class Tuning:
     """In which a step that no change in the picture accounts for falls by a factor of e."""
     trend_shots: int = 6
     """The deviation of the window in which the trend of warmth or brightness is a straight line."""
+    restoring_shots: float = 3.0
+    restoring_seconds: float = 1.0
+    """The deviations of the windows in which a restoration's curves are averaged, in a series and in a clip."""
     blink_seconds: float = 0.1
     blink_share: float = 0.02
     """Frames go unmeasured for so long, unless a channel's mean changes by this share."""

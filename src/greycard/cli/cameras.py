@@ -82,11 +82,14 @@ def adapt(
     click.get_current_context().exit(1 if fitting.problems else 0)
 
 
-def _graph(method: str, model: Path | None, read_options: "ReadOptions", caution: float, corrects: bool) -> bytes:
+def _graph(
+    method: str, model: Path | None, read_options: "ReadOptions", caution: float, corrects: bool, batch: bool
+) -> bytes:
     require("onnx", "onnx", "onnxscript")
     import numpy as np
 
     from greycard.estimators import registry
+    from greycard.export.building import batched
     from greycard.export.models import to_onnx
 
     with options.wrong_call():
@@ -94,7 +97,8 @@ def _graph(method: str, model: Path | None, read_options: "ReadOptions", caution
             "srgb" if registry.load(method, model).name == "dense-rendered" and not read_options.camera else "linear"
         )
         like = replace(read_options, encoding=read_options.encoding or usual).image(np.zeros((1, 1, 3), np.float32))
-        return to_onnx(registry.for_image(like, method, model), like, caution=caution, corrects=corrects)
+        graph = to_onnx(registry.for_image(like, method, model), like, caution=caution, corrects=corrects)
+    return batched(graph) if batch else graph
 
 
 def _tuning_file(method: str, model: Path | None, read_options: "ReadOptions") -> bytes:
@@ -111,6 +115,7 @@ def _tuning_file(method: str, model: Path | None, read_options: "ReadOptions") -
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE", help="The file to write.")
 @click.option("--format", "kind", type=click.Choice(["onnx", "libcamera"], False), default="onnx", show_default=True)
 @click.option("--correct", "corrects", is_flag=True, help="Add the corrected picture to the graph's outputs.")
+@click.option("--batch", is_flag=True, help="Give the graph's inputs and outputs a first axis.")
 @options.group(options.method, options.model, options.caution, options.read_options, options.overwrite)
 def export(output: Path, kind: str, method: str, model: Path | None, read_options: "ReadOptions", **given: Any) -> None:
     """Write a model as ONNX, or a camera's part of a Raspberry Pi tuning file for libcamera.
@@ -125,7 +130,7 @@ def export(output: Path, kind: str, method: str, model: Path | None, read_option
         raise click.UsageError(f"{output} would hold an ONNX graph; for a tuning file, add --format libcamera")
     options.check_outputs(output, overwrite=given["overwrite"])
     if kind == "onnx":
-        data = _graph(method, model, read_options, given["caution"], given["corrects"])
+        data = _graph(method, model, read_options, given["caution"], given["corrects"], given["batch"])
     else:
         data = _tuning_file(method, model, read_options)
     write_bytes(output, data, overwrite=given["overwrite"])

@@ -103,6 +103,7 @@ def _into_folder(clips: Sequence[Path], folder: Path | None, job_for: "_JobFor",
 @options.light
 @options.chart
 @options.measuring
+@options.beyond_the_light
 @click.option("--like", type=options.FILE, help="Remove the light of this picture, or of this clip's first shot.")
 @click.option("--from", "saved", type=options.FILE, help="Apply each shot's light in this CSV.")
 @options.strength
@@ -130,11 +131,15 @@ def video(sources: Sequence[Path], output: Path | None, read_options: "ReadOptio
     options.at_most_one(from_=given["saved"], **ways)
     for other in ("like", "tint"):
         options.at_most_one(from_=given["saved"], **{other: given[other]})
+    for other in (*ways, "tint"):
+        options.at_most_one(restore=given["restore"], **{other: given[other]})
+    if given["flat"] and given["lut"]:
+        raise click.UsageError("a LUT cannot hold --flat, which differs from place to place; write a clip")
     light_source = options.light_source(given, *ways, options=read_options)
     if given["saved"] and any(source.is_dir() for source in sources):
         raise click.UsageError("--from is for clips; for a folder of pictures, use greycard correct --from")
     saved = SavedEstimates(given["saved"], sources) if given["saved"] else None
-    amount = Amount(given["strength"], given["mood"], evens_exposure=given["even_exposure"])
+    amount = Amount(given["strength"], given["mood"], evens_exposure=given["even_exposure"], way=options.way(given))
 
     def job_for(source: Path, progress: Progress) -> VideoJob:
         footage = open_footage(source, read_options, given["fps"], given["range"])

@@ -59,6 +59,7 @@ def _summary_of(written: Mapping[Path, "Done"]) -> str:
 @options.light
 @options.chart
 @options.measuring
+@options.beyond_the_light
 @click.option("--like", type=options.FILE, help="Remove this picture's light from all of them.")
 @stills.together
 @stills.each
@@ -98,6 +99,8 @@ def correct(
         raise click.UsageError(
             f"the exposure, --quality and --size are for pictures, and {kind} holds the balance alone"
         )
+    if ((way := options.way(given)) or given["flat"]) and kind in _BALANCES:
+        raise click.UsageError(f"{kind} holds the balance alone, so not --{way or 'flat'}; write pictures")
     light_source = options.light_source(
         given, "patch", "chart", "background", "match", "temperature", "tint", options=read_options
     )
@@ -106,9 +109,19 @@ def correct(
     for notice in chosen.notices:
         say(notice)
     inputs = chosen.files
-    amount = Amount(given["strength"], given["mood"], delivery, given["even_exposure"])
+    amount = Amount(given["strength"], given["mood"], delivery, given["even_exposure"], way)
     work = shoot.Shoot(
-        output, kind, read_options, light_source, amount, given["overwrite"], like, together, saved, given["each"]
+        output,
+        kind,
+        read_options,
+        light_source,
+        amount,
+        given["overwrite"],
+        like,
+        together,
+        saved,
+        given["each"],
+        options.named_files(),
     )
     counts, notices = Counter({"written": 0, "already done": 0}), stills.Notices(len(inputs))
     written: dict[Path, Done] = {}

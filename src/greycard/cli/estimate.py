@@ -70,7 +70,7 @@ def _shots(
 @click.option(
     "--plot", type=options.PATH, help="Draw one picture before and after, its posterior and its alternatives."
 )
-@options.group(options.patch, options.chart, options.measuring, stills.together, stills.each)
+@options.group(options.patch, options.chart, options.measuring, options.flat, stills.together, stills.each)
 @options.group(options.estimation, options.read_options, options.pool, options.overwrite)
 def estimate(
     paths: Sequence[Path], as_json: bool, as_csv: bool, plot: Path | None, read_options: "ReadOptions", **given: Any

@@ -16,6 +16,7 @@ from greycard.types import METHODS, EncodingName
 if TYPE_CHECKING:
     from greycard.balance.light_sources import LightSource
     from greycard.pictures.read_options import ReadOptions
+    from greycard.render.amount import Way
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path, readable=False)
@@ -115,6 +116,26 @@ mood = click.option(
 even_exposure = click.option(
     "--even-exposure", is_flag=True, help="Give shots or frames of one view a smooth brightness."
 )
+flat = click.option("--flat", type=FILE, help="Divide out the shading that this picture of a plain surface shows.")
+beyond_the_light = group(
+    click.option("--restore", is_flag=True, help="Mend faded prints, slides and film, and pictures under water."),
+    click.option("--true-colours", is_flag=True, help="With --chart: fit all of a ColorChecker's colours."),
+    flat,
+)
+
+
+def way(given: Mapping[str, Any]) -> "Way | None":
+    """What `beyond_the_light` asks for."""
+    from greycard.render.amount import way_of
+
+    for other in ("true_colours", "together", "match", "even_exposure"):
+        at_most_one(restore=given["restore"], **{other: given.get(other)})
+    at_most_one(true_colours=given["true_colours"], together=given.get("together"))
+    if given["true_colours"] and not (given["chart"] or given.get("saved")):
+        raise click.UsageError("--true-colours needs --chart")
+    return way_of(restore=given["restore"], true_colours=given["true_colours"])
+
+
 light = group(
     click.option("--temperature", type=Between(1667, 100_000), metavar="K", help="Remove a light of this temperature."),
     click.option("--tint", type=Between(-150, 150), metavar="N", help="The light's tint, on Adobe's scale."),
@@ -145,6 +166,10 @@ def read_options(command: Command) -> Command:
             given = ReadOptions(
                 Camera.load(camera) if camera else None, encoding, black_level, white_level, mask and mask.absolute()
             )
+            if flat := rest.get("flat"):
+                from greycard.pictures.opening import with_flat
+
+                given = with_flat(given, flat)
         if given.camera and given.camera.xyz_to_camera and (fault := matrix_fault(given.camera.matrix_at(6504))):
             say(f"{camera}: {fault}")
         return command(read_options=given, **rest)

@@ -18,27 +18,30 @@ if TYPE_CHECKING:
 def _reading_options() -> list[str | Path]:
     """Those that were given, as arguments for another command."""
     given, arguments = click.get_current_context().params, list[str | Path]()
-    for name in ("camera", "encoding", "black_level", "white_level", "mask"):
+    for name in ("camera", "encoding", "black_level", "white_level", "mask", "flat"):
         if (value := given[name]) is not None:
             text = ",".join(map(str, value if isinstance(value, tuple) else [value]))
             arguments += [f"--{name.replace('_', '-')}", value if isinstance(value, Path) else text]
-    return arguments
+    return arguments + [f"--{name.replace('_', '-')}" for name in ("restore", "true_colours") if given[name]]
 
 
 @click.command()
 @stills.paths
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="FILE.html", help="The page to write.")
-@options.measuring
+@options.group(options.chart, options.measuring, options.beyond_the_light)
 @options.group(stills.each, options.estimation, options.read_options, options.pool, options.overwrite)
 def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **given: Any) -> None:
     """Write one page for reviewing a shoot by scene, and setting any photo's or shot's light."""
     from greycard.balance import edits
+    from greycard.balance.recolouring import summary_of
     from greycard.balance.series import in_series
     from greycard.batch import running
+    from greycard.render.amount import Amount
     from greycard.report import review
     from greycard.storage.output import write_bytes
 
-    light_source = options.light_source(given, "background", "match", options=read_options)
+    light_source = options.light_source(given, "chart", "background", "match", options=read_options)
+    amount = Amount(way=options.way(given))
     failures: list[str] = []
     passed_over: list[Path] = []
     pictures, clips = stills.pictures_and_clips(paths)
@@ -46,7 +49,7 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
     files, cards = [*stills_found, *clips], list[review.Card]()
     options.check_outputs(output, overwrite=given["overwrite"], inputs=files)
     jobs = (
-        (file, partial(review.cards, file.absolute(), str(file), read_options, light_source, len(files)))
+        (file, partial(review.cards, file.absolute(), str(file), read_options, light_source, len(files), amount))
         for file in files
     )
     with running.open_pool(given["jobs"], given["scheduler"]) as pool, progress_bar() as progress:
@@ -63,7 +66,9 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
     cards = [replace(card, examined=replace(card.examined, finding=new)) for card, new in pairs if not new.failure]
     notices = stills.Notices(len(cards))
     for card in cards:
-        notices.about(card.examined.label(card.name), card.examined.finding.notices)
+        notices.about(
+            card.examined.label(card.name), (*(found := card.examined.finding).notices, *summary_of(found.recolouring))
+        )
     notices.finish()
     if cards:
         page = review.page(cards, failures, paths, _reading_options(), output.parent, passed_over)

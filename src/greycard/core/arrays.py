@@ -35,6 +35,14 @@ def strips(pixels: Array) -> Iterator[slice]:
     return (slice(top, top + step) for top in range(0, len(pixels), step))
 
 
+def in_type(values: Array, dtype: np.dtype[Any]) -> Array:
+    """Floats, rounded and held within this type. They may be changed."""
+    if dtype.kind != "f":
+        values = values.astype(np.float64) if dtype.itemsize > 2 else values  # float32 cannot hold its ends.
+        values = np.rint(values, out=values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max, out=values)
+    return values.astype(dtype, copy=False)
+
+
 def cores() -> int:
     """How many this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, get_args
+from functools import partial
+from typing import Any, Generic, Literal, Protocol, TypeVar, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ FAINTEST = 1e-3
 """No channel of a light is taken as weaker than this share of the strongest, so gains stay finite."""
 _PLAIN_FIELDS = ("status", "method", "left_alone", "scene", "held")
 _MOST_TINT = 150
+_Value = TypeVar("_Value")
 _BARE_SENSOR = 0.58
 """In a bare sensor's picture, red times blue is less than this share of green squared."""
 
@@ -67,6 +69,26 @@ class Alternative:
     probability: float
 
 
+class _WhenRead(Generic[_Value]):
+    """A field that may be given a `partial`, which is worked out when the field is first read."""
+
+    def __init__(self, default: _Value) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, holder: object, value: _Value | partial[_Value]) -> None:
+        vars(holder)[self._name] = value
+
+    def __get__(self, holder: object, owner: type) -> _Value:
+        if holder is None:
+            return self._default
+        if isinstance(value := vars(holder)[self._name], partial):
+            value = vars(holder)[self._name] = value()
+        return cast(_Value, value)
+
+
 @dataclass(frozen=True)
 class Estimate:
     """The colour of the light, and how sure that is. docs/python.md describes the fields."""
@@ -75,8 +97,8 @@ class Estimate:
     space: str
     temperature: float | None = None
     tint: float | None = None
-    radius: float | None = None
-    alternatives: tuple[Alternative, ...] = ()
+    radius: _WhenRead[float | None] = _WhenRead(None)
+    alternatives: _WhenRead[tuple[Alternative, ...]] = _WhenRead(())
     status: Status = "ok"
     method: str = "given"
     held: bool = field(default=False, repr=False, compare=False)

@@ -8,6 +8,7 @@ import numpy as np
 from greycard.core.arrays import evenly_spaced, shrunk_shape
 from greycard.core.image import OnDemand
 from greycard.core.levels import CLIPPED
+from greycard.core.shading import Shading, interpolated
 from greycard.errors import InputError
 from greycard.types import Array
 
@@ -47,6 +48,21 @@ class Cells:
             for site in (first, *others):
                 plane[site >= self.clipped] = 1
         return np.moveaxis(planes, 0, -1)
+
+    def even(self, shading: Shading) -> None:
+        """Divide the shading out of the values, in place. As with a DNG's gain map, a gain unclips nothing."""
+        period, (down, across) = len(self.channels), map(shading.knots_along, self.values.shape[:2])
+        for place, channel in np.ndenumerate(self.channels):
+            rows, columns = (slice(first, None, period) for first in place[:2])
+            sites, black, white = (
+                self.values[rows, columns, *place[2:]],
+                float(self.black[place]),
+                float(self.white[place]),
+            )
+            evened = interpolated(shading.gains[channel], down[rows], across[columns]) * (sites - np.float32(black))
+            evened += black + 0.5 * (sites.dtype.kind != "f")
+            is_unclipped = sites < black + self.clipped * (white - black)
+            np.copyto(sites, evened.clip(min(black, 0), white * max(self.clipped, 1)), "unsafe", is_unclipped)
 
     def picture(self, longest: int, black: float = 0.0, white: float = 1.0) -> OnDemand:
         """Evenly spaced cells, at most `longest` a side, as r, g and b from `black` to `white`."""

@@ -16,8 +16,8 @@ from greycard.estimators.common_space import from_sensor_like
 from greycard.estimators.experts import Experts, Inquiry, Question
 from greycard.estimators.exposure import CastPrior, Exposure
 from greycard.estimators.grid import Grid
-from greycard.estimators.lost_channel import how_lost
 from greycard.estimators.model_file import Model
+from greycard.estimators.no_cast import how_lost, how_toned
 from greycard.estimators.sampling import views
 from greycard.types import Array
 
@@ -61,6 +61,7 @@ class DenseRendered(Experts):
         if not (samples := views(image, self.sampling)):
             return None
         lost, exposure = how_lost(from_sensor_like(encoding) @ samples[0].mean((1, 2))), Exposure.of(image)
+        lost = np.maximum(lost, self.prior.toned_is_right * how_toned(samples[0]))
         return Inquiry(
             [Question(samples, self.known(0))], lambda opinions: self.concluded(opinions[0], exposure, encoding, lost)
         )

@@ -30,7 +30,7 @@ class Shape:
 
     One pixel in `every` is counted. `near_locus` rules out lights that are far to the magenta side. Without
     `has_backbone`, the histogram network is the only expert. If that `is_guided`, the backbone stays as it was
-    pretrained, and also tells it what each pixel shows.
+    pretrained, and also tells it what each pixel shows. Without `has_histograms` there is one network, for photos.
     """
 
     bluest: float
@@ -40,6 +40,7 @@ class Shape:
     every: int = 2
     has_backbone: bool = False
     is_guided: bool = False
+    has_histograms: bool = True
 
     @cached_property
     def grid(self) -> Grid:

@@ -70,6 +70,7 @@ class CastPrior:
     """
 
     white_is_right: float = 0.0
+    toned_is_right: float = 0.0
     right: float = 0.0
     right_in_sunshine: float = 0.0
     right_with_manual_balance: float = 0.0

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from greycard.core.arrays import shrunk_shape
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED, TOPS
-from greycard.core.light import FAINTEST
+from greycard.core.light import FAINTEST, within_gamut
 from greycard.errors import ModelError
 from greycard.estimators.base import Prediction
 from greycard.estimators.sampling import MIN_PIXELS, decoding_table
@@ -86,7 +87,7 @@ def _staggered(size: int, count: int) -> Array:
     return parts * size // count + parts % (size // count)
 
 
-def _pooled(image: Image, height: int, width: int, taps: int) -> Array:
+def _pooled(image: Image, height: int, width: int) -> Array:
     from greycard.kernels.grey_edge import pool
     from greycard.kernels.jit import read_only
 
@@ -95,7 +96,7 @@ def _pooled(image: Image, height: int, width: int, taps: int) -> Array:
         rgb, mask, black, scale = image.rgb, image.mask, image.black.copy(), 1 / (image.white - image.black)
     else:  # Means must be taken in linear light, so only a few pixels of each cell are decoded.
         sides = zip(image.shape, (height, width), strict=True)
-        rows, columns = (_staggered(side, min(side, taps * cells)) for side, cells in sides)
+        rows, columns = (_staggered(side, min(side, _TAPS * cells)) for side, cells in sides)
         stored, mask = image.at(rows, columns), None if image.mask is None else image.mask[np.ix_(rows, columns)]
         if image.full_range:
             rgb = decoding_table(image.encoding, TOPS[stored.dtype]).take(stored)
@@ -120,10 +121,10 @@ class Planes:
     hidden: Array
 
     @classmethod
-    def of(cls, image: Image, taps: int = _TAPS) -> "Planes | None":
+    def of(cls, image: Image) -> "Planes | None":
         shape = image.shape
         height, width = (max(int(side * LONGEST / max(shape) + 0.5), 1) for side in shape)
-        sums = _pooled(image, min(height, shape[0]), min(width, shape[1]), taps)
+        sums = _pooled(image, min(height, shape[0]), min(width, shape[1]))
         if np.count_nonzero(sums[3]) < MIN_PIXELS:
             return None
         if max(shape) < LONGEST:
@@ -167,6 +168,31 @@ def measure(planes: Planes, cues: Sequence[Cue]) -> Array:
     return np.asarray(lights / lights[:, 1:2])
 
 
+@np.errstate(all="ignore")
+def grey_world(image: Image) -> Array | None:
+    """The mean of the usable pixels. It needs no compiled loop, and a small picture is not enlarged for it."""
+    rows, columns = map(_staggered, image.shape, shrunk_shape(image.shape, LONGEST))
+    stored = image.at(rows, columns).transpose(2, 0, 1).copy()
+    if image.encoding is not None and image.full_range:
+        values, is_valid = decoding_table(image.encoding, top := TOPS[stored.dtype]).take(stored), stored.any(0)
+        is_clipped = stored.max(0) >= CLIPPED * top
+    else:
+        signal = (stored - image.black[:, None, None]) / (image.white - image.black)[:, None, None]
+        highest = signal.max(0)
+        is_valid = (highest > 0) & (highest < np.inf) & (stored.min(0) >= 0)
+        values = np.where(is_valid, np.maximum(signal, 0), 0)
+        values = values if image.encoding is None else image.encoding.curve.decode(values)
+        is_clipped = is_valid & (highest >= (np.inf if image.hdr else CLIPPED))
+    in_mask = True if image.mask is None else image.mask[rows].take(columns, 1)
+    usable = is_valid & in_mask & ~_dilated(is_clipped & in_mask, 1)
+    if np.count_nonzero(is_valid & in_mask) < MIN_PIXELS or not (usable & (values != values[1]).any(0)).any():
+        return None
+    if max(image.shape) >= LONGEST and usable[1:-1, 1:-1].any():
+        usable[[0, -1]] = usable[:, [0, -1]] = False
+    total = values.reshape(3, -1) @ usable.ravel().astype(values.dtype)
+    return within_gamut(total.astype(np.float64))
+
+
 class GreyEdge:
     has_posterior = False
 
@@ -175,5 +201,7 @@ class GreyEdge:
         self.cue = NAMED.get(name) or Cue.parse(name)
 
     def predict(self, image: Image) -> Prediction | None:
-        planes = Planes.of(image, 1 if self.cue == NAMED["grey-world"] else _TAPS)  # A mean needs no sharp cells.
+        if self.cue == NAMED["grey-world"]:
+            return None if (light := grey_world(image)) is None else Prediction(light)
+        planes = Planes.of(image)
         return Prediction(measure(planes, [self.cue])[0]) if planes else None

@@ -1,14 +1,30 @@
-"""Photos that have next to nothing in one channel, as in deep water. No light restores it. This can be traced."""
+"""Photos whose colour is no cast, however strong: one channel is lost, or they are toned prints. This can be traced."""
 
 from typing import Any
 
-from greycard.core.arrays import ramp
+import numpy as np
+
+from greycard.core.arrays import Ramp
 from greycard.types import Array
 
-_LOST, _PRESENT = 0.005, 0.012
+_PRESENT = Ramp(0.005, 0.012)
 """The weakest channel's linear mean over the strongest's. Tungsten light on a daylight setting leaves about 0.1."""
+_COLOURED = Ramp(0.004, 0.0058)
+"""In the root of linear light: the mean distance of red and blue from a curve of green. Compression leaves less."""
+_MODELLED = Ramp(0.07, 0.11)
+"""The mean distance of those levels from their mean, which a page or a wall does not reach."""
 
 
 def how_lost(mean_rgb: Array) -> Any:
-    """From 0 when all three channels hold something, to 1 when one of them is gone."""
-    return 1 - ramp(mean_rgb.min() / mean_rgb.max(), _LOST, _PRESENT)
+    """From 0 when all three channels hold something, to 1 when one of them is gone, as in deep water."""
+    return 1 - _PRESENT.at(mean_rgb.min() / mean_rgb.max())
+
+
+def how_toned(sample: Array) -> Any:
+    """1 for a sample with many tones and one colour for each, as a sepia print or a cyanotype has."""
+    levels = np.sqrt(sample[:, ::2, ::2].reshape(3, -1))
+    green, others = levels[1], levels[::2]
+    terms = np.stack([0 * green + 1, green, green * green])
+    gram = terms @ terms.T + 1e-3 * np.eye(3)
+    curves = np.stack([np.linalg.solve(gram, terms @ channel) for channel in others]) @ terms
+    return (1 - _COLOURED.at(abs(others - curves).mean())) * _MODELLED.at(abs(green - green.mean()).mean())

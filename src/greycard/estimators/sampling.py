@@ -103,7 +103,7 @@ def _planes_at(image: Image, rows: Array, columns: Array) -> Array:
     return image.at(rows, columns).transpose(2, 0, 1).copy()
 
 
-def _taps(image: Image, sampling: Sampling, shift: tuple[int, int]) -> tuple[Array, Array | bool]:
+def taps_of(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)) -> tuple[Array, Array | bool]:
     """The 3 x rows x columns stored values of the taps, and which of them are in the mask."""
 
     def between(firsts: list[Any], lasts: list[Any]) -> list[Array]:
@@ -162,7 +162,7 @@ def _cell_sums(planes: Array, taps: int) -> Array:
 @np.errstate(all="ignore")
 def cell_means(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)) -> Sample:
     """The sample at the picture's own exposure. A photo comes in `to_sensor_like` RGB."""
-    stored, in_mask = _taps(image, sampling, shift)
+    stored, in_mask = taps_of(image, sampling, shift)
     linear, valid, unclipped = _in_linear_light(image, stored, in_mask)
     is_coloured = (unclipped & ((stored[0] != stored[1]) | (stored[2] != stored[1]))).any()
     keeps_clipped = sampling.keeps_clipped and _brightest(image.encoding) == CLIPPED

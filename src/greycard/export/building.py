@@ -96,3 +96,46 @@ class Graph:
             yield self.op
         finally:
             ir.set_value_magic_handler(before)
+
+
+def batched(single: bytes) -> bytes:
+    """The model with a first axis on every input and output. An optional input may still be left out."""
+    model, helper = onnx.load_from_string(single), onnx.helper
+    body, nodes, inputs = model.graph, [onnx.helper.make_node("Shape", ["pixels"], ["count"], end=1)], []
+    names, outputs = [value.name for value in body.input], [value.name for value in body.output]
+
+    def with_first_axis(value: onnx.ValueInfoProto) -> onnx.ValueInfoProto:
+        shape = ["batch", *(side.dim_param or side.dim_value for side in value.type.tensor_type.shape.dim)]
+        return helper.make_tensor_value_info(value.name, onnx.TensorProto.FLOAT, shape)
+
+    def branch(name: str, *steps: onnx.NodeProto) -> onnx.GraphProto:
+        return helper.make_graph(steps, name, [], [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)])
+
+    for value in body.input:
+        inputs.append(outer := with_first_axis(value))
+        default = next((one for one in body.initializer if one.name == value.name), None)
+        if default is None:
+            nodes.append(helper.make_node("Identity", [name := value.name], [f"{name}/all"]))
+            continue
+        body.initializer.remove(default)
+        outer.type.CopyFrom(helper.make_optional_type_proto(outer.type))
+        name = value.name
+        given = branch(f"{name}/given", helper.make_node("OptionalGetElement", [name], [f"{name}/given"]))
+        zeros = branch(
+            f"{name}/zeros",
+            helper.make_node("Constant", [], [f"{name}/size"], value_ints=list(default.dims)),
+            helper.make_node("Concat", ["count", f"{name}/size"], [f"{name}/shape"], axis=0),
+            helper.make_node("ConstantOfShape", [f"{name}/shape"], [f"{name}/zeros"]),
+        )
+        nodes.append(helper.make_node("OptionalHasElement", [name], [f"{name}/is_given"]))
+        nodes.append(
+            helper.make_node("If", [f"{name}/is_given"], [f"{name}/all"], then_branch=given, else_branch=zeros)
+        )
+    results = list(map(with_first_axis, body.output))
+    each = onnx.compose.add_prefix_graph(body, "each/")
+    nodes.append(
+        helper.make_node("Scan", [f"{name}/all" for name in names], outputs, body=each, num_scan_inputs=len(names))
+    )
+    model.graph.CopyFrom(helper.make_graph(nodes, body.name, inputs, results, doc_string=body.doc_string))
+    onnx.checker.check_model(model)
+    return bytes(model.SerializeToString())

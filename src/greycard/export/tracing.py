@@ -34,6 +34,7 @@ class Traced(NDArrayOperatorsMixin):
     def __init__(self, graph: Graph, graph_value: Node, example: Any) -> None:
         self.graph, self.graph_value, self.example = graph, graph_value, np.asarray(example)
         self.shape, self.ndim, self.dtype = self.example.shape, self.example.ndim, self.example.dtype
+        self.as_booleans: Traced | None = None
 
     def _apply(self, operator: str, example: Any, *operands: Any, **attributes: Any) -> "Traced":
         """Operands are traced, or tuples of whole numbers, or anything that NumPy can make floats of."""
@@ -60,10 +61,16 @@ class Traced(NDArrayOperatorsMixin):
         example = ufunc(*map(_example, operands))
         if name == "power" and isinstance(exponent := operands[1], int | float) and exponent in (1, 2):
             return first * first if exponent == 2 else first
+        if name == "power" and isinstance(exponent, float) and exponent == 0.5:
+            return self._apply("Sqrt", example, first)
         if name in _OPERATORS:
             return self._apply(_OPERATORS[name], example, *(first, last)[: ufunc.nin])
         if name in _COMPARISONS:
-            return self._apply("Cast", example, self._apply(_COMPARISONS[name], example, first, last), to=_FLOAT)
+            flags = self._apply(
+                "Cast", example, holds := self._apply(_COMPARISONS[name], example, first, last), to=_FLOAT
+            )
+            flags.as_booleans = holds
+            return flags
         derived: dict[str, Callable[[], Traced]] = {
             "invert": lambda: 1.0 - first,
             "not_equal": lambda: (first < last) | (first > last),
@@ -129,6 +136,9 @@ class Traced(NDArrayOperatorsMixin):
         return self._apply("Gather", example, self, whole, axis=axis)
 
     def clip(self: Any, lowest: Any, highest: Any) -> Any:
+        if isinstance(lowest, int | float) and isinstance(highest, int | float):
+            ends = (self.graph.op.Constant(value_float=float(end)) for end in (lowest, highest))
+            return Traced(self.graph, self.graph.op.Clip(self.graph_value, *ends), self.example.clip(lowest, highest))
         return np.minimum(np.maximum(self, lowest), highest)
 
     def reshape(self, *shape: Any) -> "Traced":
@@ -141,7 +151,7 @@ class Traced(NDArrayOperatorsMixin):
     def T(self) -> "Traced":
         return self.transpose(1, 0)
 
-    def astype(self, dtype: Any, copy: bool = True) -> "Traced":
+    def astype(self, dtype: Any, **layout: Any) -> "Traced":
         return Traced(self.graph, self.graph_value, self.example.astype(dtype))
 
     def copy(self) -> "Traced":
@@ -150,7 +160,8 @@ class Traced(NDArrayOperatorsMixin):
 
 def _where(traced: Traced, condition: Any, chosen: Any, otherwise: Any) -> Traced:
     example = np.where(*map(_example, (condition, chosen, otherwise)))
-    holds = traced._apply("Greater", 0, traced.lifted(condition), 0.5)
+    holds = traced.lifted(condition).as_booleans
+    holds = traced._apply("Greater", 0, traced.lifted(condition), 0.5) if holds is None else holds
     return traced._apply("Where", example, holds, traced.lifted(chosen), traced.lifted(otherwise))
 
 

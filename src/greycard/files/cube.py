@@ -1,6 +1,5 @@
 """A 3-D lookup table in the .cube format, which video editors read."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +7,11 @@ import numpy as np
 from greycard.storage.output import Inputs, atomic
 from greycard.types import Array
 
-_POINTS = 65
+CUBE_SIDE = 65
 
 
-def write_cube(
-    path: Path, transform: Callable[[Array], Array], title: str, *, overwrite: bool, inputs: Inputs = ()
-) -> None:
-    """`transform` takes N x 3 signals from 0 to 1. In the file, red runs fastest."""
-    blue_green_red = np.indices((_POINTS,) * 3).reshape(3, -1).T / (_POINTS - 1)
-    table = transform(np.ascontiguousarray(blue_green_red[:, ::-1])).clip(0, 1)
+def write_cube(path: Path, table: Array, title: str, *, overwrite: bool, inputs: Inputs = ()) -> None:
+    """`table` is indexed by red, green and blue. In the file, red runs fastest."""
+    rows = table.transpose(2, 1, 0, 3).reshape(-1, 3)
     with atomic(path, overwrite=overwrite, inputs=inputs) as draft:
-        np.savetxt(draft, table, "%.5f", header=f'TITLE "{title}"\nLUT_3D_SIZE {_POINTS}', comments="")
+        np.savetxt(draft, rows, "%.5f", header=f'TITLE "{title}"\nLUT_3D_SIZE {len(table)}', comments="")

@@ -6,23 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from greycard.balance.chart import Chart
+from greycard.balance.chart_colours import least_difference
 from greycard.colour import colorchecker
 from greycard.colour.adaptation import adaptation
 from greycard.colour.angles import to_chroma
-from greycard.colour.difference import ciede2000, ciede2000_parts, to_lab
+from greycard.colour.difference import ciede2000, to_lab
 from greycard.colour.sensors import AVERAGE_SENSOR, TYPICAL_DAYLIGHT
 from greycard.colour.temperature import D65, daylight_tint, from_temperature, to_temperature
 from greycard.core.camera import ILLUMINANTS, Camera
 from greycard.errors import InputError
 from greycard.types import Array
 
-LEAST_PATCHES = 18
 _SAME_LIGHT, _TWO_LIGHTS = 0.08, 0.3
 """In log chroma: shots this near are under one light, and lights this far apart each get a matrix."""
 _WARM_KELVIN, _FAR_MIRED = 4000, 80
 _TYPICAL_SENSOR = TYPICAL_DAYLIGHT[:, None] * AVERAGE_SENSOR
-_TURNS, _NUDGE, _SOFTNESS = 15, 1e-5, 0.5
-"""Gauss-Newton's turns and its step for slopes. Differences below the softness count as squares."""
 
 
 @dataclass(frozen=True)
@@ -43,23 +41,14 @@ def _balanced(chart: Chart) -> Array:
 
 def _to_appearance(balanced: Array, wanted_xyz: Array) -> Array:
     """The matrix from balanced RGB to XYZ that leaves the least mean CIEDE2000, and takes grey to D65 exactly."""
-    wanted_lab = to_lab(wanted_xyz, D65)
 
     def matrix(free: Array) -> Array:
         red, blue = free.reshape(2, 3)
         return np.stack([red, D65 - red - blue, blue], 1)
 
-    def parts(free: Array) -> Array:
-        return ciede2000_parts(wanted_lab, to_lab(balanced @ matrix(free).T, D65))
-
     green = balanced[:, 1:2]
     free = np.linalg.lstsq(balanced[:, ::2] - green, wanted_xyz - green * D65)[0].ravel()
-    for _ in range(_TURNS):
-        errors = parts(free)
-        slopes = np.stack([(parts(free + nudge) - errors) / _NUDGE for nudge in _NUDGE * np.eye(6)], -1)
-        weights = np.hypot(np.linalg.norm(errors, axis=1), _SOFTNESS)[:, None] ** -0.5
-        free -= np.linalg.lstsq((slopes * weights[..., None]).reshape(-1, 6), (errors * weights).ravel())[0]
-    return matrix(free)
+    return matrix(least_difference(lambda tried: balanced @ matrix(tried).T, free, wanted_xyz))
 
 
 def _light_of(charts: Sequence[Chart]) -> Array:

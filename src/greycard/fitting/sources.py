@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from greycard.balance.chart import Chart, find_chart, opencv
+from greycard.balance.chart_colours import LEAST_PATCHES
 from greycard.balance.checks import dataset_notices, notices_of
 from greycard.balance.notices import first_of_their_kinds
 from greycard.batch.planning import find_inputs
@@ -17,7 +18,7 @@ from greycard.datasets.dataset import camera_of, is_dataset, read_dataset
 from greycard.errors import InputError
 from greycard.estimators import registry
 from greycard.estimators.dense import Dense
-from greycard.fitting.charts import LEAST_PATCHES, from_charts
+from greycard.fitting.charts import from_charts
 from greycard.fitting.shots import Shots, from_labelled, from_unlabelled, merged
 from greycard.pictures.mosaic import ORDERS
 from greycard.pictures.opening import open_picture

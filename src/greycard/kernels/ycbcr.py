@@ -157,3 +157,35 @@ def correct_ycbcr(
         for y in range(count):
             _relight(lumas[y], across, change, per_rise, per_fall, coding)
             _store(lumas[y, :width], top, planes[0], line * down + y)
+
+
+@kernel
+def add_change(
+    planes: tuple[Plane, ...], subsampling: tuple[int, int], coding: Any, before: Array, after: Array
+) -> None:
+    """Change a frame, in place, as its RGB has changed. Both are as `rgb_at` gives them."""
+    red_share, blue_share, _, luma_span, _, chroma_span, top = coding
+    (down, across), (height, width, _), unit = subsampling, before.shape, f32(1) / f32(np.iinfo(before.dtype).max)
+    n = -(-width // across)
+    stored, changes, sums = np.empty(width, f32), np.zeros((3, n * across), f32), np.zeros((2, n), f32)
+    luma, blue, red = changes[0], changes[1], changes[2]
+    for y in range(height):
+        old, new = before[y].ravel(), after[y].ravel()
+        _load(planes[0], y, top, stored)
+        for x in range(width):
+            r, b = f32(new[3 * x]) - f32(old[3 * x]), f32(new[3 * x + 2]) - f32(old[3 * x + 2])
+            g = f32(new[3 * x + 1]) - f32(old[3 * x + 1])
+            luma[x] = red_share * r + (f32(1) - red_share - blue_share) * g + blue_share * b
+            blue[x], red[x] = b - luma[x], r - luma[x]
+            stored[x] += luma[x] * unit * luma_span
+        _store(stored, top, planes[0], y)
+        for axis, share in enumerate((blue_share, red_share)):
+            changes[1 + axis, width:] = changes[1 + axis, width - 1]
+            _add_to_cells(changes[1 + axis], across, sums[axis])
+            if y % down == down - 1 or y == height - 1:
+                scale = unit * chroma_span / (f32(2) * (f32(1) - share) * f32((y % down + 1) * across))
+                _load(planes[1 + axis], y // down, top, stored[:n])
+                for x in range(n):
+                    stored[x] += sums[axis, x] * scale
+                _store(stored[:n], top, planes[1 + axis], y // down)
+                sums[axis] = 0

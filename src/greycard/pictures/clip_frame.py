@@ -10,6 +10,7 @@ import numpy as np
 
 from greycard.colour.spaces import Encoding
 from greycard.core.image import Image, OnDemand
+from greycard.core.shading import Shading
 from greycard.files.clip import reader
 from greycard.pictures.picture import Corrected, Picture
 from greycard.render.amount import Amount
@@ -39,26 +40,34 @@ class ClipFrame(Picture):
     `encoding` prevails over the frame's tags. Log footage is true up to the signal `ceiling`.
     """
 
-    def __init__(self, frame: Any, encoding: Encoding | None, ceiling: float = 1.0) -> None:
+    def __init__(
+        self, frame: Any, encoding: Encoding | None, ceiling: float = 1.0, flat: Shading | None = None
+    ) -> None:
         self.encoding, self._ceiling = encoding or reader.encoding_of(frame), ceiling
         planes, turns = reader.planes_of(frame), round(frame.rotation / 90)
         self._frame = frame if planes else frame.reformat(format=reader.rgb_format(frame))
+        if flat:
+            flat.check_suits((frame.height, frame.width), is_sensor_data=False)
+            self._apply(Correction.for_shading(flat, Image(np.zeros((1, 1, 3), np.uint8), encoding=self.encoding)))
+            planes = reader.planes_of(self._frame)
         pixels = _turned(rgb_of(planes), turns) if planes else np.rot90(reader.packed_pixels(self._frame), turns)
         self.image = Image(pixels, encoding=self.encoding)
 
+    def _apply(self, correction: Correction) -> None:
+        self._frame.make_writable()
+        if planes := reader.planes_of(self._frame):
+            correct_planes(planes, correction)
+        else:
+            pixels = reader.packed_pixels(self._frame)
+            pixels[...] = corrected_pixels(Image(pixels, encoding=self.encoding), correction)
+
     def corrected(self, light: Array | None, amount: Amount) -> Corrected:
-        frame = self._frame
         correction = None if light is None else Correction.for_encoding(self.encoding, light, amount, self._ceiling)
         if correction is not None and amount.delivery.exposure:
             correction = correction.brightened(amount.delivery.gain, self.encoding)
         if correction is not None and not correction.changes_nothing:
-            frame.make_writable()
-            if planes := reader.planes_of(frame):
-                correct_planes(planes, correction)
-            else:
-                pixels = reader.packed_pixels(frame)
-                pixels[...] = corrected_pixels(self.image.replace(pixels=pixels), correction)
-        return Corrected(frame)
+            self._apply(correction)
+        return Corrected(self._frame)
 
 
 def opening_frames(path: Path) -> Iterator[ClipFrame]:

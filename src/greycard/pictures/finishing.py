@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from greycard.core.arrays import shrunk_shape, strips
+from greycard.core.arrays import in_type, shrunk_shape, strips
 from greycard.core.image import Image
 from greycard.core.levels import TOPS
 from greycard.files.photo import dimensions
@@ -15,19 +15,13 @@ from greycard.render.delivery import Delivery
 from greycard.types import Array
 
 
-def _as_type(values: Array, dtype: np.dtype[np.generic]) -> Array:
-    if dtype.kind != "f":
-        values = np.round(values, out=values).clip(0, np.iinfo(dtype.name).max)
-    return values.astype(dtype)
-
-
 def _each_value(function: Callable[[Array], Array], values: Array, dtype: np.dtype[np.generic]) -> Array:
     """`function` of each value, by table where the type allows."""
     top = TOPS.get(values.dtype)
-    table = _as_type(function(np.arange(top + 1, dtype=np.float32)), dtype) if top else None
+    table = in_type(function(np.arange(top + 1, dtype=np.float32)), dtype) if top else None
     out = np.empty(values.shape, dtype)
     for rows in strips(out):
-        out[rows] = _as_type(function(np.nan_to_num(values[rows])), dtype) if table is None else table[values[rows]]
+        out[rows] = in_type(function(np.nan_to_num(values[rows])), dtype) if table is None else table[values[rows]]
     return out
 
 
@@ -85,7 +79,7 @@ def _shrunk(pixels: Array, image: Image, shape: tuple[int, int]) -> Array:
     encoded = _each_value(coding.encode, small.clip(*extremes), pixels.dtype)
     if not alpha.size:
         return encoded
-    return np.dstack([encoded, _as_type(small_alpha.clip(0, np.nanmax(alpha)), pixels.dtype)])
+    return np.dstack([encoded, in_type(small_alpha.clip(0, np.nanmax(alpha)), pixels.dtype)])
 
 
 def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:
@@ -95,6 +89,6 @@ def finished(photo: Photo, image: Image, delivery: Delivery) -> Photo:
         from greycard.render.shrinking import shrunk_smoothly
 
         shape = shrunk_shape(photo.pixels.shape, delivery.size)
-        spare = None if photo.spare is None else _as_type(shrunk_smoothly(photo.spare, shape), photo.spare.dtype)
+        spare = None if photo.spare is None else in_type(shrunk_smoothly(photo.spare, shape), photo.spare.dtype)
         photo = dimensions.with_smaller(replace(photo, spare=spare), _shrunk(photo.pixels, image, shape))
     return replace(photo, pixels=_exposed(photo.pixels, image, delivery.gain)) if delivery.exposure else photo

@@ -46,6 +46,10 @@ class Mosaic(InMemory):
         check_size(values.shape[1], len(values))
         self._given_shape, self._order = values.shape, options.layout
         self._cells = cells = _cells_of(values.reshape(values.shape[:2]), options)
+        if options.flat:
+            options.flat.check_suits(values.shape, is_sensor_data=True)
+            self._cells = replace(cells, values=cells.values.copy())
+            self._cells.even(options.flat)
 
         # The image counts in the sensor's own levels, so that a warning about them does too.
         is_hdr = cells.clipped == np.inf

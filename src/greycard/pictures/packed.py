@@ -7,7 +7,7 @@ from greycard.errors import InputError
 from greycard.pictures.picture import InMemory
 from greycard.pictures.read_options import LAYOUTS, ReadOptions
 from greycard.render.correction import Correction
-from greycard.render.pixels import corrected_pixels
+from greycard.render.warming import corrected_without_waiting
 from greycard.types import Array
 
 _CHANNEL_COUNTS = (1, 3, 4)
@@ -22,7 +22,7 @@ class ChannelsLast(InMemory):
         self.image = image
 
     def applied(self, correction: Correction | None) -> Array:
-        return corrected_pixels(self.image, correction, self.room_for(self.image.pixels))
+        return corrected_without_waiting(self.image, correction, self.room_for(self.image.pixels))
 
 
 class ChannelsFirst(InMemory):
@@ -33,7 +33,7 @@ class ChannelsFirst(InMemory):
 
     def applied(self, correction: Correction | None) -> Array:
         planes = self.room_for(np.moveaxis(self.image.pixels, -1, 0))
-        corrected_pixels(self.image, correction, np.moveaxis(planes, 0, -1))
+        corrected_without_waiting(self.image, correction, np.moveaxis(planes, 0, -1))
         return planes
 
 

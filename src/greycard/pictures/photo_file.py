@@ -6,7 +6,6 @@ import numpy as np
 
 from greycard.colour.spaces import SRGB, Encoding, to_code_points
 from greycard.core.arrays import strips
-from greycard.files.identity import some_rows
 from greycard.files.photo import icc, png
 from greycard.files.photo.contents import Photo
 from greycard.files.photo.reader import coloured_gain_maps, further_views
@@ -51,10 +50,6 @@ class PhotoFile(PictureFile):
     def usual_format(self) -> str:
         return self.file.format
 
-    @property
-    def stored_rows(self) -> Array:
-        return some_rows(self.file.pixels)
-
     def rendered(self, light: Array, amount: Amount) -> Photo:
         file, image, kind = self.file, self.image, amount.delivery.format
         if file.is_grey or image.encoding is None:
@@ -77,7 +72,7 @@ class PhotoFile(PictureFile):
 
     def encoded(self, photo: Photo, amount: Amount) -> Corrected:
         """An unchanged photo is copied, and not encoded again."""
-        may_be_copied = amount.delivery.format == photo.format and not amount.delivery.is_given
+        may_be_copied = amount.delivery.format == photo.format and not (amount.delivery.is_given or self.is_evened)
         if may_be_copied and all(np.array_equal(photo.pixels[at], self.file.pixels[at]) for at in strips(photo.pixels)):
             return Corrected(Rendering(photo, photo.original))
         return super().encoded(photo, amount)

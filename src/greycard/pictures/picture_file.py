@@ -1,7 +1,7 @@
 """What photos and raws have in common, as pictures."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -32,19 +32,21 @@ class Rendering(NamedTuple):
 
 @dataclass(eq=False)
 class PictureFile(Picture):
-    """An open file. `corrected` gives a `Rendering`, in the format that the amount's `delivery` names."""
+    """An open file. `corrected` gives a `Rendering`, in the format that the amount's `delivery` names.
+
+    By its `stored_rows`, a few as the file holds them, a picture is known after its metadata is edited. One that
+    `is_evened` has had a flat's shading divided out.
+    """
 
     image: Image
+    file: Any
+    stored_rows: Array
+    is_evened: bool = False
 
     @property
     def usual_format(self) -> str:
         """What it is written as when no format is asked for."""
         return "jpg"
-
-    @property
-    def stored_rows(self) -> Array:
-        """A few rows of pixels as the file holds them, by which a picture is known after its metadata is edited."""
-        raise NotImplementedError
 
     def rendered(self, light: Array, amount: Amount) -> "Photo":
         raise NotImplementedError

@@ -96,6 +96,8 @@ class PilPicture(InMemory):
         if correction is None or picture.mode in _GREY_MODES:
             return picture.copy()
         if picture.mode in ("P", "PA"):
+            if correction.shading:
+                raise InputError("a flat cannot be divided out of a palette; convert the image to RGB")
             return self._with_palette(correction)
         pixels = corrected_pixels(self.image.replace(pixels=self._stored), correction)
         if picture.mode == "RGB" and pixels.shape[2] == 4:  # One colour stands for transparent, so it must not change.

@@ -74,10 +74,6 @@ class RawFile(SensorFile):
         return self.file.shape
 
     @property
-    def stored_rows(self) -> Array:
-        return self.file.stored_rows
-
-    @property
     def developed_white(self) -> float:
         return self.file.developed_white
 

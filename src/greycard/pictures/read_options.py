@@ -10,6 +10,7 @@ import numpy as np
 from greycard.core.arrays import picked
 from greycard.core.camera import Camera
 from greycard.core.image import Image, checked_as_shot, checked_lux
+from greycard.core.shading import Shading
 from greycard.errors import InputError
 from greycard.files.formats import read_file
 from greycard.types import Array, FilePath, Layout
@@ -35,6 +36,7 @@ class ReadOptions:
     lux: float | None = None
     channels: str = "rgb"
     layout: str = "hwc"
+    flat: Shading | None = None
 
     @classmethod
     def given(cls, camera: Camera | FilePath | None, *options: Any, layout: Any = "hwc", **named: Any) -> "ReadOptions":

@@ -9,11 +9,12 @@ import numpy as np
 from greycard.colour.spaces import SRGB
 from greycard.core.image import Image
 from greycard.files import exif
-from greycard.files.identity import some_rows
 from greycard.pictures.picture_file import PictureFile
 from greycard.render import tone
 from greycard.render.amount import Amount
+from greycard.render.correction import Correction
 from greycard.render.develop import camera_to_srgb, develop_image, metered
+from greycard.render.pixels import corrected_pixels
 from greycard.render.sensor_light import partway
 from greycard.types import Array
 
@@ -55,6 +56,9 @@ class SensorFile(PictureFile):
         if delivery.exposure:
             table = tone.looked_up(table, tone.brightened(tone.LEVELS, delivery.gain))
         photo = self.developed(partway(self.image, light, amount), table, amount)
+        if amount.recolouring:
+            correction = Correction.for_encoding(SRGB, np.ones(3), replace(amount, mood=0))
+            photo = replace(photo, pixels=corrected_pixels(Image(photo.pixels, encoding=SRGB), correction))
         photo = replace(photo, metadata=photo.metadata | {"icc-profile-data": icc.write(SRGB)})
         return finished(photo, Image(photo.pixels, encoding=SRGB), replace(delivery, exposure=None))
 
@@ -68,10 +72,6 @@ class LinearFile(SensorFile):
     @property
     def usual_format(self) -> str:
         return self.file.format
-
-    @property
-    def stored_rows(self) -> Array:
-        return some_rows(self.file.pixels)
 
     def developed(self, light: Array, table: Array, amount: Amount) -> "Photo":
         file, image = self.file, self.image

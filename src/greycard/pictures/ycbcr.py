@@ -122,6 +122,5 @@ class YCbCrArray(InMemory):
                 np.bitwise_and(given, 2**16 - 2**_P010_SPARE_BITS, out=part)
             else:
                 part[...] = given
-        if correction is not None:
-            correct_planes(_in_planes(parts, self._packing, self._coding), correction)
+        correct_planes(_in_planes(parts, self._packing, self._coding), correction)
         return tuple(parts) if len(parts) > 1 else parts[0]

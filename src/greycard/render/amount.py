@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from numbers import Real
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,22 @@ from greycard.errors import InputError
 from greycard.render.delivery import Delivery
 from greycard.types import Array
 
+Way: TypeAlias = Literal["restore", "true-colours"]
+RESTORE: Way = "restore"
+
+
+class Recolouring(Protocol):
+    """What is done to each colour of a tone-curved picture, after its light is removed."""
+
+    def of_signal(self, signal: Array) -> Array:
+        """N x 3, from 0 to 1."""
+
+
+def way_of(*, restore: bool, true_colours: bool) -> Way | None:
+    if restore and true_colours:
+        raise InputError("restoring and true colours each set all the colours, so give one, not both")
+    return RESTORE if restore else "true-colours" if true_colours else None
+
 
 @dataclass(frozen=True)
 class Amount:
@@ -17,13 +34,16 @@ class Amount:
 
     `delivery` is how a file's picture is finished afterwards. `flicker` is the mireds by which the light is off its
     series' trend. That is no part of its mood. With `evens_exposure`, the flicker in its brightness goes too.
+    `way` asks for more than a light can do, and `recolouring` is what was found for that.
     """
 
     strength: float = 1.0
     mood: float = 0.0
     delivery: Delivery = field(default_factory=Delivery)
     evens_exposure: bool = False
+    way: Way | None = None
     flicker: float = field(default=0.0, repr=False)
+    recolouring: Recolouring | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, value in (("strength", self.strength), ("mood", self.mood)):

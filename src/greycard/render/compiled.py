@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from greycard.colour import curves
-from greycard.core.arrays import strips
+from greycard.core.arrays import in_type, strips
 from greycard.core.image import Image, OnDemand
 from greycard.core.levels import TOPS
+from greycard.core.shading import interpolated
 from greycard.core.ycbcr import YCbCr
 from greycard.kernels import correction as kernels
-from greycard.kernels import halves
+from greycard.kernels import halves, stages
 from greycard.kernels import mosaic as mosaic_kernels
 from greycard.kernels import rgb as rgb_kernels
 from greycard.kernels import ycbcr as ycbcr_kernels
@@ -25,6 +26,7 @@ _TABLE_STEPS = 65535
 """So fine that nothing need be interpolated, and every 8- or 16-bit signal has an entry of its own."""
 _BYTE_TOP = 255
 _RAMP_NUMBERS = 6
+_NO_CHANGE = Correction(curves.LINEAR, np.eye(3), None)
 
 
 def _square(curve: curves.Power, top: float) -> tuple[Array, Array]:
@@ -93,11 +95,12 @@ def _correct_as_stored(pixels: Array, out: Array, image: Image, correction: Corr
 
 def _corrected_copy(pixels: Array, order: str | None, image: Image, correction: Correction) -> Array:
     with np.errstate(over="ignore"):
-        dtype = pixels.dtype if pixels.dtype in (*TOPS, np.float16) else np.float32
+        native = pixels.dtype.newbyteorder("=")
+        dtype = native if native in (*TOPS, np.float16) else np.float32
         copy = np.array(pixels, dtype, order="K" if order else "C")
     if dtype != np.float16:
         _correct_as_stored(copy, copy, image, correction)
-        return copy
+        return copy if dtype == native else in_type(copy, native)
     bits, singles = _flat(copy).view(np.uint16), np.empty_like(copy, np.float32)
     halves.widen(bits, _flat(singles))
     _correct_as_stored(singles, singles, image, correction)
@@ -118,6 +121,42 @@ def correct_by_kernel(image: Image, correction: Correction, out: Array) -> None:
     return over_rows(correct_strips, *image.shape)
 
 
+def _stage_kernel(image: Image, correction: Correction) -> Callable[[Array, Array, slice], None]:
+    """It takes some of the picture's rows, room for them, and their place."""
+    (height, width, channels), order = image.pixels.shape, slice(None, None, -1 if image.bgr else 1)
+    black, span = image.black[order], (image.white - image.black)[order]
+    if (shading := correction.shading) is None:
+        table = correction.table() * span[order] + black[order]
+        table = np.ascontiguousarray(table.transpose(2, 1, 0, 3)[..., ::-1]) if image.bgr else table
+        return lambda rows, out, _: stages.look_up(rows, out, (0,) * channels, (tuple(black), tuple(span)), table)
+
+    knots, across = np.arange(shading.gains.shape[1]), shading.knots_along(width)
+    gains = np.ones((len(knots), width, channels), np.float32)
+    gains[..., :3] = np.dstack([interpolated(grid, knots, across) for grid in shading.gains[order]])
+    levels = np.tile([[*black, 0][:channels], [*span, TOPS.get(image.dtype, 1)][:channels]], width).astype(np.float32)
+    settings = (
+        levels,
+        curve_code(correction.curve),
+        1.0 if correction.shoulder else np.inf,
+        gains.reshape(len(knots), -1),
+    )
+    return lambda rows, out, at: stages.even(rows, out, *settings, shading.knots_along(height)[at])
+
+
+def apply_stage(image: Image, correction: Correction, out: Array) -> None:
+    pixels, stage = image.pixels, _stage_kernel(image, correction)
+    dtype = pixels.dtype if pixels.dtype in TOPS else np.float32
+
+    def apply_to(at: slice) -> None:
+        rows, is_direct = np.ascontiguousarray(pixels[at], dtype), out.dtype == dtype and out.flags.c_contiguous
+        result = out[at] if is_direct else np.empty_like(rows)
+        stage(read_only(rows).reshape(len(rows), -1), result.reshape(len(rows), -1), at)
+        if not is_direct:
+            out[at] = in_type(result, out.dtype) if dtype == np.float32 else result
+
+    over_rows(apply_to, *image.shape)
+
+
 def rgb_of(frame: YCbCr) -> OnDemand:
     """The frame's encoded RGB, over the full range of 8 bits, or of 16 if it is deeper."""
     planes = tuple((read_only(rows), shift) for rows, shift in frame.planes)
@@ -131,13 +170,19 @@ def rgb_of(frame: YCbCr) -> OnDemand:
     return OnDemand((frame.height, frame.width, 3), dtype, at)
 
 
-def correct_planes(frame: YCbCr, correction: Correction) -> None:
-    """Correct a frame in place."""
+def correct_planes(frame: YCbCr, correction: Correction | None) -> None:
+    """Correct a frame in place. Without a correction the loop is only compiled, so that a first cast stalls nothing."""
     planes = tuple((rows, shift) for rows, shift in frame.planes)
+    lines = 0 if correction is None else len(frame.planes[1].rows)
+    correction = correction or _NO_CHANGE
+    if correction.has_a_stage:  # A table changes the contrast within a cell too.
+        before = rgb_of(frame).whole()
+        apply_stage(Image(before, encoding="srgb"), correction, after := np.empty_like(before))
+        return ycbcr_kernels.add_change(planes, frame.subsampling, tuple(frame.coding), before, after)
     layout = planes, frame.width, frame.subsampling, tuple(frame.coding)
-    settings, lines = (curve_code(correction.curve), *_settings(correction, bgr=False)), len(frame.planes[1].rows)
+    settings = curve_code(correction.curve), *_settings(correction, bgr=False)
     pixels_in_a_line = frame.subsampling[0] * frame.width
-    over_rows(
+    return over_rows(
         lambda at: ycbcr_kernels.correct_ycbcr(*layout, at.indices(lines)[:2], *settings), lines, pixels_in_a_line
     )
 

@@ -1,6 +1,6 @@
 """What removing a light does to a colour, as one value. Arrays, photos, clips and previews all apply it.
 
-`Correction.of_signal` is the definition, and can be traced. The loops in `kernels/` are quicker forms of it.
+`Correction.of_signal` is the definition, and `of_rows` can be traced. The loops in `kernels/` are quicker forms of it.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -16,8 +16,9 @@ from greycard.colour.temperature import D65
 from greycard.core.arrays import Ramp, possibly
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
+from greycard.core.shading import Shading
 from greycard.render import highlights, tone_curved
-from greycard.render.amount import FULL, Amount
+from greycard.render.amount import FULL, Amount, Recolouring
 from greycard.render.highlights import Compression
 from greycard.render.sensor_light import less_mood
 from greycard.types import Array
@@ -25,6 +26,7 @@ from greycard.types import Array
 SENSOR_SHOULDER = Ramp(0.96, CLIPPED)
 RENDERED_SHOULDER = Ramp(0.82, 0.96)
 """Wider than a sensor's, because rendering and compression blur the point of clipping."""
+TABLE_SIDE = 33
 _CEILING_POINTS = 320
 _NEGLIGIBLE = 1e-7
 
@@ -35,12 +37,18 @@ class Correction:
 
     `shoulder` is where a decoded channel comes to count as clipped. Without one the picture has no clipping point,
     so nothing is reconstructed or limited. Only a tone-curved picture has a `compression`.
+
+    There are two optional stages. One that has a `shading` divides that out, and comes before a picture's light is
+    found. A `recolouring` follows the light, `strength` of the way, and the whole is then applied as a `table`.
     """
 
     curve: curves.Curve
     matrix: Array
     shoulder: Ramp | None
     compression: Compression | None = None
+    shading: Shading | None = None
+    recolouring: Recolouring | None = None
+    strength: float = 1.0
 
     @classmethod
     def for_encoding(
@@ -59,7 +67,14 @@ class Correction:
     def for_tone_curve(cls, encoding: Encoding, light: Array, amount: Amount, fit: tone_curved.Fit) -> "Correction":
         target = encoding.from_xyz @ amount.colour_left(encoding.to_xyz @ light, D65)
         matrix = tone_curved.balancing_matrix(encoding, light, target, amount.strength, fit.sensor)
-        return cls(tone_curved.flattened(encoding.curve)[0], matrix, tone_curved.SHOULDER, fit.compression)
+        curve, recolouring = tone_curved.flattened(encoding.curve)[0], amount.recolouring if amount.strength else None
+        return cls(curve, matrix, tone_curved.SHOULDER, fit.compression, None, recolouring, amount.strength)
+
+    @classmethod
+    def for_shading(cls, shading: Shading, image: Image) -> "Correction":
+        plain = cls.for_image(image, np.ones(3))
+        power = tone_curved.flattened(image.encoding.curve)[1] if image.encoding and plain.compression else 1
+        return replace(plain, shading=replace(shading, gains=shading.gains**power))
 
     @classmethod
     def for_image(cls, image: Image, light: Array, amount: Amount = FULL) -> "Correction":
@@ -78,7 +93,20 @@ class Correction:
 
     @cached_property
     def changes_nothing(self) -> bool:
+        return not self.has_a_stage and self._keeps_the_light
+
+    @property
+    def has_a_stage(self) -> bool:
+        return self.shading is not None or self.recolouring is not None
+
+    @property
+    def _keeps_the_light(self) -> bool:
         return bool(np.abs(self.matrix - np.eye(3)).max() < _NEGLIGIBLE)
+
+    def table(self, side: int = TABLE_SIDE) -> Array:
+        """`of_signal` on an even lattice, as side x side x side x 3, indexed by red, green and blue."""
+        lattice = np.indices((side,) * 3, np.float32).reshape(3, -1).T / np.float32(side - 1)
+        return self.of_signal(lattice).clip(0, 1).astype(np.float32, order="C").reshape(side, side, side, 3)
 
     def to_dict(self) -> dict[str, Any]:
         """All that another program needs to repeat `of_signal`, ready for JSON. A ramp is its start and its end."""
@@ -92,6 +120,16 @@ class Correction:
 
     def of_signal(self, signal: Array) -> Array:
         """Float r, g, b along the last axis, with black at 0 and white at 1, corrected."""
+        if self.recolouring is None:
+            return self._without_the_light(signal)
+        signal = signal if self._keeps_the_light else self._without_the_light(signal)
+        return np.asarray(signal + self.strength * (self.recolouring.of_signal(signal) - signal))
+
+    def _without_the_light(self, signal: Array) -> Array:
+        return self.of_rows(np.atleast_2d(signal).swapaxes(-1, -2).copy()).swapaxes(-1, -2).reshape(signal.shape)
+
+    def of_rows(self, signal: Array) -> Array:
+        """The light's part of `of_signal`, for ... x 3 x N. Work along an axis of three is several times slower."""
         if self.curve == curves.LINEAR:
             return self._of_decoded(signal)
         if self.compression is not None:  # A resize may overshoot, but such a picture holds nothing past white.
@@ -99,7 +137,7 @@ class Correction:
         return self.curve.encode(self._of_decoded(self.curve.decode(signal).astype(signal.dtype, copy=False)))
 
     def _of_decoded(self, before: Array) -> Array:
-        after: Array = before @ self.matrix.T.astype(before.dtype)
+        after: Array = self.matrix.astype(before.dtype) @ before
         if self.shoulder is None:
             return after
         if self.compression is not None:

@@ -23,6 +23,7 @@ from greycard.pictures.picture import Picture
 from greycard.pictures.raw_file import RawFile
 from greycard.pictures.sensor_file import SensorFile
 from greycard.render import false_colour, gamut, tone_curved, tone_map
+from greycard.render.amount import Amount, Recolouring
 from greycard.render.correction import Correction
 from greycard.render.sensor_light import camera_with_matrix
 from greycard.types import Array
@@ -37,6 +38,7 @@ _QUALITIES = (70, 80, 86, 91, 94, 97)
 _MOST_PHOTO_LOSS, _MOST_SENSOR_LOSS = 1.5, 1.2
 """How far compression may move a stored level, of 255, on average."""
 _CURVE_STEPS, _TONE_SHARE, _STRAIGHT_BELOW = 2**17, 0.75, 0.02
+_TABLE_SIDE = 25
 _LINEAR_GAMMA = 2.2
 _GREY_SPREAD = 1
 """A photo is monochrome when hardly any pixel's channels are further apart than this, of 255."""
@@ -72,6 +74,12 @@ class PagePicture:
 def side_for(count: int) -> int:
     """The longer side of each picture, in a page of `count` photos."""
     return max(round(_LONGEST * (_SMALL_SHOOT / max(count, _SMALL_SHOOT)) ** 0.5), _LONGEST_IN_BIG_SHOOTS)
+
+
+def table_for_page(recolouring: Recolouring) -> str:
+    """Its table's 8-bit levels, in base 64."""
+    table = Correction.for_encoding(SRGB, np.ones(3), Amount(recolouring=recolouring)).table(_TABLE_SIDE)
+    return base64.b64encode(np.round(255 * table).astype(np.uint8).tobytes()).decode()
 
 
 def _small_levels(levels: Array, longest: int) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 
 from greycard.balance.light_sources import LightSource
 from greycard.balance.notices import IN_DOUBT
+from greycard.balance.recolouring import change_to_grey, recoloured
 from greycard.balance.series import ForSeries
 from greycard.batch.examining import Examined
 from greycard.colour.angles import recovery_error
@@ -23,8 +24,9 @@ from greycard.files.formats import is_clip
 from greycard.pictures.opening import open_file
 from greycard.pictures.picture import Picture
 from greycard.pictures.read_options import ReadOptions
+from greycard.render.amount import FULL, Amount
 from greycard.report import concerns
-from greycard.report.page_picture import CONSTANTS, PagePicture, page_picture, side_for
+from greycard.report.page_picture import CONSTANTS, PagePicture, page_picture, side_for, table_for_page
 from greycard.report.private_paths import from_page, shortener
 from greycard.types import RGB
 
@@ -55,15 +57,17 @@ def _card(picture: Picture, name: str, examined: Examined, shoot_size: int) -> C
     return Card(name, examined, small, as_light(as_it_came(image)), image.pixels.shape[2] == 1)
 
 
-def cards(path: Path, name: str, options: ReadOptions, light_source: LightSource, shoot_size: int) -> list[Card]:
+def cards(
+    path: Path, name: str, options: ReadOptions, light_source: LightSource, shoot_size: int, amount: Amount = FULL
+) -> list[Card]:
     """A picture's one; or, for a clip, that of each shot's middle frame."""
     if not is_clip(path):
         with open_file(path, options) as picture:
-            return [_card(picture, name, Examined.of(picture, ForSeries(light_source)), shoot_size)]
+            return [_card(picture, name, Examined.of(picture, ForSeries(recoloured(light_source, amount))), shoot_size)]
     from greycard.video.clip import Clip
     from greycard.video.job import VideoJob
 
-    job = VideoJob(Clip(path, options), options, light_source)
+    job = VideoJob(Clip(path, options), options, light_source, amount=amount)
     track = job.track()
     shots = {track.middle_of(number): (number, shot) for number, shot in enumerate(job.shots(track))}
     found = []
@@ -90,15 +94,17 @@ def _photo(card: Card, profile: int, shorten: Callable[[str], str], rank: int | 
         for other in light.alternatives
         if recovery_error(other.illuminant, card.as_it_came) > _LIKE_AS_IT_CAME
     ]
+    others, recolouring = [*alternatives, {"label": "As it came", "light": came}], card.examined.finding.recolouring
     degrees, shot = float(recovery_error(light.illuminant, card.as_it_came)), card.examined.shot
-    change = concerns.size_of_change(light, max(degrees, card.largest_change))
+    change = concerns.size_of_change(light, max(degrees + change_to_grey(recolouring), card.largest_change))
     return {
         "name": card.examined.label(name),
         "row": card.examined.cells(name),
         "scene": light.scene,
         "estimate": estimate,
         "asItCame": came,
-        "options": [{"label": "Estimate", "light": estimate}, *alternatives, {"label": "As it came", "light": came}],
+        "options": [{"label": "Estimate", "light": estimate}, *([] if recolouring else others)],
+        "table": recolouring and table_for_page(recolouring),
         "concerns": [] if remark or rank is None else [concerns.concern_about(light, change)],
         "rank": rank,
         "shot": shot and f"Shot {shot.number}, {shot.span}",

@@ -133,11 +133,7 @@ class LiveTrack:
 
         now = seen.finding.pooled(light=decided.prediction.light, doubt=decided.prediction.doubt)
         self._chroma_of_last, now = self._chroma, replace(now, change=self._chroma - decided.chroma)
-        if last is not None and is_repeated:  # The radius and the alternatives take long, and have hardly changed.
-            kept = ("status", "method", "radius", "alternatives", "posterior", "left_alone", "notices")
-            self.last = describe(now.light, now, **{name: getattr(last, name) for name in kept})
-        else:
-            self.last = now.estimate
+        self.last = now.estimate
         return self.last
 
 

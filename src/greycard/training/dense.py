@@ -12,7 +12,9 @@ from greycard.estimators.dense_rendered import RENDERED
 from greycard.estimators.experts import Shape
 from greycard.estimators.migration import load_model
 from greycard.estimators.model_file import Model, numbered
+from greycard.models.backbone.mobilenet import MobileNet
 from greycard.models.experts import ExpertNetworks
+from greycard.models.photos import PhotoNetwork
 from greycard.models.saving import load_weights, weights_of
 from greycard.training import settings as chosen
 from greycard.training.objectives import ForPhotos, ForSensors, Pupils
@@ -22,13 +24,16 @@ from greycard.training.optimiser import (
     adamw_for_pretrained,
     best_device,
     for_guided_experts,
+    for_photo_network,
     muon_and_adam,
     optimise,
 )
 from greycard.training.photos.album import Album
+from greycard.training.photos.labelled import LabelledScenes
 from greycard.training.samples import Samples
 from greycard.types import Array, Progress, quiet
 
+Networks = ExpertNetworks | PhotoNetwork
 STEPS, OWN_STEPS = 6000, 8000
 """Longer training helps on the training cameras, and not on others."""
 HISTOGRAM_RATE = 1.5
@@ -45,12 +50,12 @@ def pretrained_weights() -> dict[str, Array]:
     return {name.removeprefix(MOBILENET): values for name, values in shipped.items() if name.startswith(MOBILENET)}
 
 
-def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) -> ExpertNetworks:
+def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) -> Networks:
     torch.manual_seed(seed)
-    networks = ExpertNetworks(shape, named)
+    networks = ExpertNetworks(shape, named) if shape.has_histograms else PhotoNetwork(shape.grid)
     if old is None:
-        if networks.backbone:
-            load_weights(networks.backbone.mobilenet, pretrained_weights())
+        for backbone in (module for module in networks.modules() if isinstance(module, MobileNet)):
+            load_weights(backbone, pretrained_weights())
         return networks
     weights = weights_of(networks)
     for name, values in weights.items():
@@ -63,16 +68,18 @@ def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) ->
     return networks
 
 
-def _stored(networks: ExpertNetworks) -> dict[str, Array]:
+def _stored(networks: Networks) -> dict[str, Array]:
     """The backbone's matrices are most of the file, and lose nothing at half precision."""
     return {
-        name: values.astype(np.float16) if name.startswith("backbone.") and values.ndim > 1 else values
+        name: values.astype(np.float16) if name.startswith(("backbone.", "mobilenet.")) and values.ndim > 1 else values
         for name, values in weights_of(networks).items()
     }
 
 
-def _runs(networks: ExpertNetworks, schedule: Schedule) -> list[tuple[Pupils, Schedule, Optimisers]]:
+def _runs(networks: Networks, schedule: Schedule) -> list[tuple[Pupils, Schedule, Optimisers]]:
     """Experts that share nothing learn each at its own pace."""
+    if isinstance(networks, PhotoNetwork):
+        return [(Pupils(network=networks), schedule, for_photo_network)]
     quick = replace(schedule, rate=HISTOGRAM_RATE * schedule.rate)
     if networks.guide:
         return [(Pupils(networks.histograms, networks.backbone, networks.guide), quick, for_guided_experts)]
@@ -100,6 +107,7 @@ def train(
     shape = chosen.SHAPES[method]
     if init is not None:
         shape = replace(init.setting("shape", Shape), bluest=shape.bluest, near_locus=shape.near_locus)
+    labelled = LabelledScenes.of(cameras) if cameras and method == RENDERED else None
     trained, checkpoints, steps_before = [], [], 0
 
     def overall(task: str, done: int, total: int) -> None:
@@ -114,7 +122,7 @@ def train(
             objective = (
                 ForSensors(pupils, shape.grid, cameras, len(named), album)
                 if method == SENSOR
-                else ForPhotos(pupils, shape.grid, cameras, album)
+                else ForPhotos(pupils, shape.grid, labelled, album)
             )
             optimise(
                 objective.to(best_device()), objective, replace(run, checkpoint=checkpoints[-1]), overall, optimisers

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from greycard.colour.angles import CHROMA_AXES
 from greycard.estimators.grid import Grid
@@ -14,10 +15,14 @@ from greycard.models.backbone.network import Backbone
 from greycard.models.histograms.evidence import Gather
 from greycard.models.histograms.network import HistogramNetwork
 from greycard.models.layers import constant
+from greycard.models.photos import PhotoNetwork
 from greycard.training import augment
 from greycard.training.optimiser import angle, quick_precision
-from greycard.training.photos import batches, renderings
+from greycard.training.photos import batches
 from greycard.training.photos.album import Album
+from greycard.training.photos.canvas import TO_SENSOR
+from greycard.training.photos.colour_error import ColourError
+from greycard.training.photos.labelled import LabelledScenes
 from greycard.training.photos.unrendering import as_sensor_data
 from greycard.training.samples import Samples
 from greycard.types import Array
@@ -27,16 +32,22 @@ LABEL_WIDTH, ENTROPY_WEIGHT = 0.03, 0.5
 THIN, THIN_UNTIL = 3, 0.8
 """For most of its training, the histogram network counts only one pixel in three, which is quicker."""
 OFFSET_RATE = 0.1
-FROM_PHOTOS = 18
+PHOTO_ENTROPY_WEIGHT = 1.0
+RIGHT_WEIGHT = 4.0
+"""Of the question "is it right?", which the size of the casts would otherwise drown."""
+_WITHOUT_WHITE = 30
+"""Taken from the white candidate's log-probability, which is mostly that of "right as it is"."""
+FROM_PHOTOS = 19
 """Of each batch, when there are labelled scenes too. Only those have true labels."""
 
 
 class Pupils(NamedTuple):
-    """The parts of `ExpertNetworks` that learn in one run."""
+    """The parts of `ExpertNetworks` that learn in one run, or a whole `network`."""
 
     histograms: HistogramNetwork | None = None
     backbone: Backbone | None = None
     guide: Guide | None = None
+    network: PhotoNetwork | None = None
 
 
 class Objective(nn.Module):
@@ -45,11 +56,9 @@ class Objective(nn.Module):
     Each of the experts that it is given is scored on its own answer, so that their errors stay their own.
     """
 
-    angle_weight = 1.0
-
     def __init__(self, pupils: Pupils, grid: Grid) -> None:
         super().__init__()
-        self.histograms, self.backbone, self.guide = pupils
+        self.histograms, self.backbone, self.guide, self.network = pupils
         self.thinned = Gather(THIN)
         self.lights, self.places, self.axes = constant(grid.lights), constant(grid.chroma), constant(CHROMA_AXES)
 
@@ -57,6 +66,8 @@ class Objective(nn.Module):
         return torch.as_tensor(values, dtype=torch.float32, device=self.axes.device)
 
     def _scores(self, samples: Tensor, known: Tensor, done: float) -> Iterator[Tensor]:
+        if self.network:
+            yield self.network.scores(samples, known)
         if self.backbone:  # Its convolutions are quicker in float32.
             yield self.backbone.scores(features := self.backbone.features(samples), known)
         if self.histograms:
@@ -65,17 +76,15 @@ class Objective(nn.Module):
                 scores = self.histograms.scores(samples, known, guidance, self.thinned if done < THIN_UNTIL else None)
             yield scores
 
-    def loss(self, samples: Array, known: Array, chroma: Tensor, done: float) -> Tensor:
-        """The angular error of each posterior's mean, and the cross-entropy with a Gaussian at the label."""
-        log_probabilities = torch.stack([*self._scores(self.tensor(samples), self.tensor(known), done)]).log_softmax(2)
-        wanted = (((self.places - chroma[:, None]) ** 2).sum(2) / (-2 * LABEL_WIDTH**2)).softmax(1)
-        entropy: Tensor = -(wanted * log_probabilities).sum(2)
-        degrees = angle(log_probabilities.exp() @ self.lights, (chroma @ self.axes).exp())
-        return (self.angle_weight * degrees + ENTROPY_WEIGHT * entropy).mean()
+    def wanted(self, chroma: Tensor) -> Tensor:
+        """B x candidates: a narrow Gaussian at each label."""
+        return (((self.places - chroma[:, None]) ** 2).sum(2) / (-2 * LABEL_WIDTH**2)).softmax(1)
 
 
 class ForSensors(Objective):
-    """Sets differ in how they measure the light: NUS's labels are over a degree warmer than the others' for the same
+    """The angular error of each posterior's mean, and its cross-entropy with the label.
+
+    Sets differ in how they measure the light: NUS's labels are over a degree warmer than the others' for the same
     evidence. So each set's offset from the median set is learned, and taken off wherever the camera is not named.
     """
 
@@ -91,22 +100,40 @@ class ForSensors(Objective):
         flags = np.eye(len(self.in_set))[drawn.cameras, : self.named] * drawn.named[:, None]
         offsets = OFFSET_RATE * (self.offsets - self.offsets.quantile(0.5, 0))
         labels = self.tensor(drawn.chroma) + self.tensor(self.in_set[drawn.cameras] * ~drawn.named[:, None]) @ offsets
-        return self.loss(drawn.pixels, np.column_stack([np.ones(BATCH), drawn.doubts, flags]), labels, done)
+        known = self.tensor(np.column_stack([np.ones(BATCH), drawn.doubts, flags]))
+        log_probabilities = torch.stack([*self._scores(self.tensor(drawn.pixels), known, done)]).log_softmax(2)
+        entropy: Tensor = -(self.wanted(labels) * log_probabilities).sum(2)
+        degrees = angle(log_probabilities.exp() @ self.lights, (labels @ self.axes).exp())
+        return (degrees + ENTROPY_WEIGHT * entropy).mean()
 
 
 class ForPhotos(Objective):
-    """How much of a cast is removed rests on the posterior's width, so here the entropy weighs more."""
+    """The colour error of the corrected picture, and the cross-entropy with what became of grey.
 
-    angle_weight = 0.3
+    A photo that is right is to be called white, and its colours teach nothing about how large a cast is.
+    """
 
-    def __init__(self, pupils: Pupils, grid: Grid, cameras: Sequence[Samples], album: Album | None) -> None:
+    def __init__(self, pupils: Pupils, grid: Grid, labelled: LabelledScenes | None, album: Album | None) -> None:
         super().__init__(pupils, grid)
-        self.cameras, self.album = cameras, album
+        self.labelled, self.album, self.colour_error = labelled, album, ColourError()
+        self.is_white, self.to_sensor = constant(grid.is_neutral), constant(TO_SENSOR)
 
     def forward(self, rng: np.random.Generator, done: float) -> Tensor:
-        from_photos = 0 if self.album is None else FROM_PHOTOS if self.cameras else BATCH
-        parts = [batches.batch(self.album, from_photos, rng)] if self.album else []
-        if from_photos < BATCH:
-            parts.append(renderings.batch(self.cameras, BATCH - from_photos, rng))
-        samples, chroma = (np.concatenate(columns) for columns in zip(*parts, strict=True))
-        return self.loss(samples, np.tile([1, 0], (BATCH, 1)), self.tensor(chroma), done)
+        from_photos = 0 if self.album is None else FROM_PHOTOS if self.labelled else BATCH
+        parts = [batches.from_photos(self.album, from_photos, rng)] if self.album else []
+        parts += [batches.from_labelled(self.labelled, BATCH - from_photos, rng)] if self.labelled else []
+        wrong, right, chroma, is_right = (self.tensor(np.concatenate(column)) for column in zip(*parts, strict=True))
+        samples = (self.to_sensor @ wrong.flatten(2)).view_as(wrong) + 1e-7
+        known = self.tensor(np.tile([1, 0], (BATCH, 1)))
+        *_, scores = self._scores(samples / samples.amax((1, 2, 3), keepdim=True), known, done)
+        log_probabilities = scores.float().log_softmax(1)
+        wanted = torch.lerp(self.wanted(chroma), self.is_white, is_right[:, None])
+        without_white = log_probabilities - _WITHOUT_WHITE * self.is_white
+        if_cast = without_white.softmax(1) @ self.places
+        errors: Tensor = self.colour_error(
+            wrong[..., batches.JUDGED, batches.JUDGED].flatten(2).mT, right.flatten(2).mT, if_cast
+        )
+        entropy = -(wanted * log_probabilities).sum(1)
+        log_odds_white = log_probabilities @ self.is_white - without_white.logsumexp(1)
+        mistaken = functional.binary_cross_entropy_with_logits(log_odds_white, is_right, reduction="none")
+        return (errors * (1 - is_right) + PHOTO_ENTROPY_WEIGHT * entropy + RIGHT_WEIGHT * mistaken).mean()

@@ -14,12 +14,14 @@ from greycard.estimators import cocoa, multi_hypothesis
 from greycard.estimators.dense import SENSOR
 from greycard.estimators.dense_rendered import RENDERED
 from greycard.estimators.model_file import Model
+from greycard.estimators.sampling import CENTRES
 from greycard.training import dense as dense_training
 from greycard.training import multi_hypothesis as hypothesis_training
 from greycard.training.cocoa_model import train_cocoa
 from greycard.training.optimiser import Schedule
 from greycard.training.options import Data, Options
 from greycard.training.photos.album import album_of
+from greycard.training.photos.labelled import WITH_HIGHLIGHTS
 from greycard.training.samples import sampled
 from greycard.types import Progress, quiet
 
@@ -32,7 +34,8 @@ def _train_on_images(data: Sequence[Data], options: Options, checkpoint: Path | 
         raise InputError(
             f"{options.method} learns from pictures; a table of estimates can train only the cocoa methods"
         )
-    cameras, init = sampled(datasets, progress), options.init
+    sampling = WITH_HIGHLIGHTS if options.method == RENDERED else CENTRES
+    cameras, init = sampled(datasets, progress, sampling), options.init
     most = dense_training.STEPS if options.portable or options.method == RENDERED else dense_training.OWN_STEPS
     if options.method == multi_hypothesis.NAME:
         most = hypothesis_training.STEPS

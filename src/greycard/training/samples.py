@@ -11,7 +11,7 @@ from greycard.datasets.dataset import Dataset
 from greycard.errors import InputError
 from greycard.estimators.base import require_sensor_data
 from greycard.estimators.common_space import daylight_of_labels, known_daylight
-from greycard.estimators.sampling import SIDE, sample
+from greycard.estimators.sampling import CENTRES, SIDE, Sampling, sample
 from greycard.types import Array, Progress, quiet
 
 
@@ -39,14 +39,14 @@ def daylight_of(dataset: Dataset) -> Array:
     return daylight_of_labels(dataset.lights, guess and guess.daylight)
 
 
-def sampled(datasets: Sequence[Dataset], progress: Progress = quiet) -> list[Samples]:
+def sampled(datasets: Sequence[Dataset], progress: Progress = quiet, sampling: Sampling = CENTRES) -> list[Samples]:
     """Images without evidence teach nothing, and are left out."""
     result = []
     for dataset in datasets:
         pixels, kept = np.empty((len(dataset), 3, SIDE, SIDE), np.float32), np.zeros(len(dataset), bool)
         for index, image in enumerate(dataset.images()):
             require_sensor_data(f"{dataset.name}: training", image)
-            if (planes := sample(image)) is not None:
+            if (planes := sample(image, sampling)) is not None:
                 pixels[kept.sum()], kept[index] = planes, True
             progress(f"reading {dataset.name}", index + 1, len(dataset))
         if not kept.any():

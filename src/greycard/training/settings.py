@@ -13,7 +13,7 @@ from greycard.estimators.unusual_light import UnusualLight
 
 SHAPES = {
     SENSOR: Shape(-0.75, near_locus=True, width=48, responses=32, has_backbone=True, is_guided=True),
-    RENDERED: Shape(-1.25, near_locus=False, width=48, responses=32, has_backbone=True),
+    RENDERED: Shape(-1.25, near_locus=False, has_histograms=False),
 }
 """The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
 
@@ -31,9 +31,9 @@ CAMERA_EVIDENCE = CameraEvidence(
     sun_odds=2.0,
 )
 """As scripts/fit_camera_evidence.py prints them."""
-PHOTO_FUSION = Fusion(powers=(0.5, 0.4), dissent=0.04, discord=16.0)
 CAST_PRIOR = CastPrior(
-    right=0.04,
+    white_is_right=0.85,
+    right=0.15,
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
     warm=0.2,
@@ -41,8 +41,9 @@ CAST_PRIOR = CastPrior(
     warm_with_flash=2.0,
 )
 PHOTO_WIDENING = 0.99
-"""These three are as scripts/fit_photo_settings.py prints them."""
+"""These two are as scripts/fit_photo_settings.py prints them."""
 
+_TWO_PHOTO_EXPERTS = Fusion(powers=(0.5, 0.4), dissent=0.04, discord=16.0)
 _WIDENING_ALONE = 0.95
 """For a histogram network with no second expert, as in a model that is fine-tuned from an older one."""
 
@@ -59,7 +60,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "softness": 1.0,
         "widening": PHOTO_WIDENING,
         "sampling": asdict(Sampling(spread=3, skips_borders=True, keeps_clipped=True)),
-        "fusion": asdict(PHOTO_FUSION),
+        "fusion": asdict(Fusion()),
         "cast_prior": asdict(CAST_PRIOR),
     },
 }
@@ -67,4 +68,9 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 
 
 def settings_for(method: str, shape: Shape) -> dict[str, Any]:
-    return _SETTINGS[method] | ({} if shape.has_backbone else {"fusion": asdict(Fusion()), "widening": _WIDENING_ALONE})
+    """A model that is fine-tuned from an older one has that one's experts."""
+    if shape.has_histograms and not shape.has_backbone:
+        return _SETTINGS[method] | {"fusion": asdict(Fusion()), "widening": _WIDENING_ALONE}
+    return _SETTINGS[method] | (
+        {"fusion": asdict(_TWO_PHOTO_EXPERTS)} if method == RENDERED and shape.has_backbone else {}
+    )

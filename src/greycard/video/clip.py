@@ -32,7 +32,7 @@ class Clip:
             raise InputError(
                 "a clip is rendered and states its own levels; a camera and levels are for folders of frames"
             )
-        self.path, self.paths, self._mask = path, [path], options.mask
+        self.path, self.paths, self._mask, self._flat = path, [path], options.mask, options.flat
         self._named_encoding = spaces.named(options.encoding) if options.encoding else None
         if options.encoding and not self._named_encoding:
             raise EncodingError("a clip is a rendered picture, not linear sensor data")
@@ -54,7 +54,7 @@ class Clip:
             decoded = (item for item in self._items(container, stream) if isinstance(item, av.VideoFrame))
             mask = None
             for index, frame in enumerate(decoded):
-                picture = ClipFrame(frame, self._named_encoding)
+                picture = ClipFrame(frame, self._named_encoding, flat=self._flat)
                 if self._mask is not None and mask is None:
                     mask = read_mask(self._mask, picture.shape)
                 picture.image.mask, self._encoding = mask, picture.encoding
@@ -91,6 +91,6 @@ class Clip:
                     if item.pts is None or (last is not None and item.pts <= last):
                         item.pts = 0 if last is None else last + step
                     last, item.time_base = item.pts, first.time_base
-                    picture = ClipFrame(item, self._named_encoding, ceiling)
+                    picture = ClipFrame(item, self._named_encoding, ceiling, self._flat)
                     writer.write(balance(picture, next(light_sources), amount).output)
             return writer.dropped

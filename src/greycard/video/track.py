@@ -1,7 +1,7 @@
 """The light of every frame of some footage: pooled within each shot, looking both ways, and then decided."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,10 +10,14 @@ import numpy as np
 from greycard.balance import notices as wording
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
+from greycard.balance.recolouring import smoothed
 from greycard.balance.steady import Witness, off_trend, settled
 from greycard.batch.examining import Shot
+from greycard.change.tuning import TUNING
 from greycard.core.light import as_light
 from greycard.estimators.common_space import light_at
+from greycard.pictures.picture import Picture
+from greycard.render.amount import RESTORE, Recolouring
 from greycard.tracking.observer import Follower, Observation, Observer
 from greycard.types import Array, Progress, quiet
 from greycard.video.footage import Footage
@@ -34,7 +38,8 @@ class Track:
     """For each frame: its time, its light, the light of that frame alone (NaN without evidence), and its shot.
 
     `chroma` is that of the lights as they were found, before any lock or tint. `flicker` is how far each frame's log
-    brightness is from its shot's trend. `findings` has one for each shot, as in its middle frame.
+    brightness is from its shot's trend. `findings` has one for each shot, as in its middle frame. With `restorations`
+    each frame has its own; otherwise it has any recolouring that its shot has.
     """
 
     findings: tuple[Finding, ...]
@@ -45,6 +50,22 @@ class Track:
     chroma: Array
     flicker: Array
     notices: tuple[str, ...]
+    restorations: Sequence[Recolouring | None] = ()
+
+    def recolouring_of(self, frame: int) -> Recolouring | None:
+        return self.restorations[frame] if self.restorations else self.findings[self.shots[frame]].recolouring
+
+    def restored(self, found: Sequence[Recolouring | None], *, lock: bool) -> "Track":
+        """With each frame's own restoration, made to change smoothly within its shot."""
+        restorations, findings = list[Recolouring | None](), []
+        for shot, finding in enumerate(self.findings):
+            frames = self.frames_of(shot)
+            seconds = self.times[frames[-1]] - self.times[frames[0]]
+            spread = np.inf if lock or not seconds else TUNING.restoring_seconds * len(frames) / seconds
+            restorations += smoothed(found[frames.start : frames.stop], spread)
+            findings.append(replace(finding, method=RESTORE, recolouring=restorations[self.middle_of(shot)]))
+        notices = tuple(notice for notice in self.notices if notice != wording.FADED)
+        return replace(self, findings=tuple(findings), restorations=restorations, notices=notices)
 
     def frames_of(self, shot: int) -> range:
         return range(*self.shots.searchsorted([shot, shot + 1]))
@@ -132,7 +153,9 @@ def follow(
     tint: float | None = None,
     lock: bool = False,
     progress: Progress = quiet,
+    watch: Callable[[Picture], object] = lambda picture: None,
 ) -> Track:
+    """Each frame is also shown to `watch`."""
     observer, times, shots, has_begun = None, array("d"), list[_RecordedShot](), False
     notices, kinds_said = list[str](), set[str]()
     for time, picture in footage.frames():
@@ -144,6 +167,7 @@ def follow(
         shots[-1].add(seen, seconds)
         notices += wording.first_of_their_kinds(seen.finding.picture_notices, kinds_said)
         times.append(time)
+        watch(picture)
         progress("finding the light", len(times), max(footage.count, len(times)) if footage.count else 0)
 
     findings, *columns = zip(*(shot.decided(tint, lock=lock) for shot in shots), strict=True)

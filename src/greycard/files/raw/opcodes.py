@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from greycard.core.levels import CLIPPED
+from greycard.core.shading import interpolated
 from greycard.errors import InputError
 from greycard.types import Array
 
@@ -19,14 +20,6 @@ _GEOMETRIC = (1, 2, 4, 5, 6, 14)  # Warps, bad pixels and trimming, which leave 
 _AREA = struct.Struct(">4i4I")
 _TABLE_TOP = 65535
 _MOST_TERMS = 9
-
-
-def _between_knots(knots: Array, at: Array) -> Array:
-    """The rows of `knots`, interpolated at these fractional row numbers."""
-    at = at.clip(0, len(knots) - 1)
-    below = at.astype(np.intp)
-    slopes = np.diff(knots, axis=0, append=knots[-1:])
-    return np.asarray(knots[below] + slopes[below] * (at - below).astype(np.float32)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +56,7 @@ class Opcode:
         grids = np.frombuffer(self.body, ">f4", rows * columns * depth, 44).reshape(rows, columns, depth)
         grid = grids[..., min(plane - self.planes.start, depth - 1)].astype(np.float32)
         down, across = ((np.arange(size)[part] + 0.5) / size for size, part in zip(shape, self.area, strict=True))
-        widened = _between_knots(grid.T, (across - origin_h) / (step_h or 1)).T
-        return _between_knots(np.ascontiguousarray(widened), (down - origin_v) / (step_v or 1))
+        return interpolated(grid, (down - origin_v) / (step_v or 1), (across - origin_h) / (step_h or 1))
 
     def _gains(self, shape: tuple[int, ...], plane: int) -> Array:
         if self.code == _VIGNETTE:

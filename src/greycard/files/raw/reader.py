@@ -138,7 +138,7 @@ class Raw:
 
     def _read_clues(self, *, find_white: bool) -> None:
         """Put right the three things that tags misstate: the white level, UniWB, and data that is stored balanced."""
-        cells = self._sampled(_CLUE_SIDE).reshape(-1, 3)
+        cells = self.cells.picture(_CLUE_SIDE).whole().reshape(-1, 3)
         if find_white and (level := clues.early_clip(cells)):
             self.white = float(self.black.max() + level * (self.white - self.black.max()))
             cells = cells / level
@@ -203,18 +203,18 @@ class Raw:
         """Height and width of the upright picture."""
         return self.upright(self._visible[self._crop]).shape[:2]
 
-    def _sampled(self, longest: int) -> Array:
-        """H x W x 3 as the sensor lies, each pixel being one repeat of the filter pattern."""
+    @property
+    def cells(self) -> Cells:
+        """As the sensor lies, in LibRaw's own buffer."""
         colours = np.arange(3).reshape(1, 1, 3)
         if self.is_mosaic:
             colours = np.roll(self._pattern, [-part.start for part in self._crop], (0, 1))
         levels = self.black[colours], np.full(colours.shape, self.white)
-        cells = Cells(self._visible[self._crop], _CHANNELS[colours], *levels, tuple(self._stored_balance.tolist()))
-        return cells.picture(longest).whole()
+        return Cells(self._visible[self._crop], _CHANNELS[colours], *levels, tuple(self._stored_balance.tolist()))
 
     def preview(self, longest: int) -> Image:
         """The upright picture in the bare sensor's RGB, at most `longest` pixels a side, without demosaicing."""
-        pixels = self.upright(self._sampled(longest))
+        pixels = self.upright(self.cells.picture(longest).whole())
         return Image(
             pixels,
             camera=self.camera,

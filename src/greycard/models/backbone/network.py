@@ -17,7 +17,8 @@ from greycard.estimators.sampling import to_sensor_like
 from greycard.models.backbone import mobilenet
 from greycard.models.layers import constant
 
-SIDE = 128
+ENLARGED = 128
+"""The side to which a sample is enlarged for the backbone."""
 COMPONENTS = 4
 _CELL_WIDTH, _HEAD_WIDTH = 48, 128
 _EXPOSED_LEVEL = 0.5
@@ -25,13 +26,32 @@ _EXPOSED_LEVEL = 0.5
 _GAMMA, _TOE = 2.2, 0.002
 _DARKEST = 2e-3
 """Added to an exposed colour before its logarithm, so that black has no chroma."""
-_CHROMA_GAIN = (2.5, 6.0)
+CHROMA_GAIN = np.array([2.5, 6.0])
 """These bring chroma, along and across the locus, to a spread of about one."""
 _OFFSET_STEP, _USUAL_SPREAD = (0.25, 0.08), (0.15, 0.05)
 _HIDDEN_IF_FROZEN = 0.3
 """The share of the coarse features that is dropped in training."""
 _FIRST_PULL = 0.5
 """Before training, a component lies this share of the way from white to the colour that it looks at."""
+
+
+class Mixture(nn.Module):
+    """Slanted Gaussians, each near one of B x COMPONENTS x 2 `centres`, as log-probabilities of the candidates."""
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__()
+        self.offset_step, self.usual_spread = constant(np.array(_OFFSET_STEP)), constant(np.array(_USUAL_SPREAD))
+        self.least_spread = constant(np.array(STEP) / 2)
+        self.candidates = constant(grid.chroma.T)
+
+    def forward(self, centres: Tensor, log_share: Tensor, slant: Tensor, offset: Tensor, log_spread: Tensor) -> Tensor:
+        spread = self.least_spread + self.usual_spread * functional.softplus(log_spread)
+        offsets = self.candidates - (centres + offset * self.offset_step)[..., None]
+        along, across = offsets.unbind(2)  # Each is B x COMPONENTS x candidates.
+        across = across - along * slant * (_OFFSET_STEP[1] / _OFFSET_STEP[0])
+        along, across = along / spread[..., :1], across / spread[..., 1:]
+        log_heights = log_share - spread.log().sum(2, keepdim=True)
+        return torch.logsumexp(log_heights - (along * along + across * across) / 2, 1)
 
 
 class Features(NamedTuple):
@@ -68,21 +88,19 @@ class Backbone(nn.Module):
             constant(np.array(values)[:, None, None])
             for values in (mobilenet.IMAGENET_MEAN, mobilenet.IMAGENET_DEVIATION)
         )
-        self.axes, self.chroma_gain = constant(CHROMA_AXES), constant(np.array(_CHROMA_GAIN))
-        self.offset_step, self.usual_spread = constant(np.array(_OFFSET_STEP)), constant(np.array(_USUAL_SPREAD))
-        self.least_spread = constant(np.array(STEP) / 2)
-        self.candidates = constant(grid.chroma.T)
+        self.axes, self.chroma_gain = constant(CHROMA_AXES), constant(CHROMA_GAIN)
+        self.on_grid = Mixture(grid)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode).mobilenet.train(mode and not self.is_frozen)
         return self
 
     def _as_a_photo(self, exposed: Tensor) -> Tensor:
-        """B x 3 x SIDE x SIDE standardised sRGB, such as the backbone was pretrained on."""
+        """B x 3 x ENLARGED x ENLARGED standardised sRGB, such as the backbone was pretrained on."""
         linear = (self.to_srgb @ exposed.flatten(2)).relu().view_as(exposed)
         squared = linear * linear  # Highlights approach white as x / (1 + x ** 4) ** (1 / 4) does.
         encoded = (linear * (1 + squared * squared).sqrt().rsqrt() + _TOE) ** (1 / _GAMMA)
-        enlarged = functional.interpolate((encoded - self.mean) / self.deviation, SIDE, mode="bilinear")
+        enlarged = functional.interpolate((encoded - self.mean) / self.deviation, ENLARGED, mode="bilinear")
         return enlarged.contiguous(memory_format=torch.channels_last)
 
     def _chroma(self, colours: Tensor) -> Tensor:
@@ -101,7 +119,7 @@ class Backbone(nn.Module):
         exposed, fine, coarse = features
         coarse = functional.dropout2d(coarse, _HIDDEN_IF_FROZEN, self.training) if self.is_frozen else coarse
         colours = (
-            functional.avg_pool2d(exposed, exposed.shape[-1] * mobilenet.FINE_STRIDE // SIDE).flatten(2).mT
+            functional.avg_pool2d(exposed, exposed.shape[-1] * mobilenet.FINE_STRIDE // ENLARGED).flatten(2).mT
         )  # B x cells x 3
         described = torch.cat([self._chroma(colours) * self.chroma_gain, colours[..., 1:2].sqrt()], 2)
         cells = self.from_fine(torch.cat([fine, torch.unflatten(described.mT, 2, fine.shape[2:])], 1))
@@ -118,10 +136,5 @@ class Backbone(nn.Module):
         """B x candidates log-probabilities, up to a constant."""
         looked_at, numbers = self._components(features, known)
         log_share, pull, slant, offset, log_spread = torch.split(numbers, [1, 1, 1, 2, 2], 2)
-        centre = looked_at * (_FIRST_PULL + pull) + offset * self.offset_step
-        spread = self.least_spread + self.usual_spread * functional.softplus(log_spread)
-        along, across = (self.candidates - centre[..., None]).unbind(2)  # Each is B x COMPONENTS x candidates.
-        across = across - along * slant * (_OFFSET_STEP[1] / _OFFSET_STEP[0])
-        along, across = along / spread[..., :1], across / spread[..., 1:]
-        log_heights = log_share - spread.log().sum(2, keepdim=True)
-        return torch.logsumexp(log_heights - (along * along + across * across) / 2, 1)
+        scores: Tensor = self.on_grid(looked_at * (_FIRST_PULL + pull), log_share, slant, offset, log_spread)
+        return scores

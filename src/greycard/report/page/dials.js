@@ -52,6 +52,7 @@ function kelvinIn(text) {
 
 function pickGrey(x, y) {
   if (!currentPixels || current.isGreyFile) return;
+  if (current.table) return showHint("Its colours come from curves, so use the sliders.");
   const { light, refusal } = lightOfSpot(current, currentPixels, x, y);
   if (light) {
     setLight(light);

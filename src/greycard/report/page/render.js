@@ -139,12 +139,31 @@ async function storedPixels(photo, longest = Infinity) {
   return context.getImageData(0, 0, width, height);
 }
 
+/** Take the levels `rgb` through a colour table, between its eight nearest entries. */
+function lookUp(rgb, table) {
+  const side = Math.round(Math.cbrt(table.length / 3));
+  const places = rgb.map((level) => clamp(level / 255) * (side - 1.001));
+  rgb.fill(0);
+  for (let corner = 0; corner < 8; corner++) {
+    let [entry, weight] = [0, 1];
+    for (let c = 0; c < 3; c++) {
+      const isNext = (corner >> c) & 1;
+      entry = entry * side + Math.floor(places[c]) + isNext;
+      weight *= isNext ? places[c] % 1 : 1 - (places[c] % 1);
+    }
+    for (let c = 0; c < 3; c++) rgb[c] += weight * table.charCodeAt(3 * entry + c);
+  }
+}
+
+/** Without a `light`, the photo is shown as it came. */
 function draw(canvas, photo, { data: stored, width, height }, light) {
-  const paint = (photo.storage ? sensorPainter : renderedPainter)(photo, light);
+  const table = light && photo.table && atob(photo.table);
+  const paint = (photo.storage ? sensorPainter : renderedPainter)(photo, light ?? photo.asItCame);
   const shown = new ImageData(width, height);
   const [levels, rgb] = [shown.data.fill(255), new Float64Array(3)];
   for (let i = 0; i < stored.length; i += 4) {
     paint(stored, i, rgb);
+    if (table) lookUp(rgb, table);
     for (let c = 0; c < 3; c++) levels[i + c] = rgb[c];
   }
   Object.assign(canvas, { width, height }).getContext("2d").putImageData(shown, 0, 0);

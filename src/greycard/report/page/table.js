@@ -11,7 +11,8 @@ function rowOf(photo) {
   const [r, g, b] = photo.choice.map((value) => value.toFixed(6));
   const { kelvin, tint, real } = temperatureOf(photo.choice, photo.profile.sensor);
   const dial = real && !photo.profile.sensor.guessed ? [kelvin.toFixed(0), tint.toFixed(1)] : ["", ""];
-  const method = photo.shot && sameLight(photo.choice, photo.asItCame) ? AS_IT_CAME : "chosen";
+  const isAsItCame = photo.shot && sameLight(photo.choice, photo.asItCame);
+  const method = photo.table ? photo.row.method : isAsItCame ? AS_IT_CAME : "chosen";
   return { ...photo.row, r, g, b, temperature: dial[0], tint: dial[1], radius: "", status: "ok", method, check: "" };
 }
 

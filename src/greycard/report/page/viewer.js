@@ -60,7 +60,7 @@ function optionButton({ label, light }, index) {
 
 function drawViewer() {
   isDrawDue = false;
-  if (currentPixels) draw(byId("picture"), current, currentPixels, isPressed("before") ? current.asItCame : lightOf(current));
+  if (currentPixels) draw(byId("picture"), current, currentPixels, isPressed("before") ? null : lightOf(current));
 }
 
 function verdictOf(photo) {

@@ -16,7 +16,7 @@ from greycard.estimators.sampling import SIDE, sample
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
 from greycard.render.tone_map import to_srgb
-from greycard.training.photos.canvas import tensor
+from greycard.training.photos.canvas import tensor, warped
 from greycard.types import RGB, Array, Progress, quiet
 
 FACES = "faces"
@@ -37,21 +37,10 @@ class Album:
     foliage: Array
     casts: dict[int, RGB]
 
-    def warped(self, rows: Array, scale: Array, centre: Array, rng: np.random.Generator) -> Tensor:
-        """Each photo's part around `centre`, `scale` of it across, tilted and perhaps mirrored."""
-        count = len(rows)
-        turn = rng.normal(0, 0.08, count) + (rng.random(count) < 0.05) * rng.integers(4, size=count) * np.pi / 2
-        stretch = scale[:, None] * np.exp(rng.normal(0, 0.08, (count, 2)))
-        stretch[:, 0] *= rng.choice((-1, 1), count)
-        rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]).transpose(2, 0, 1)
-        warp = np.dstack([rotation * stretch[:, None], centre])
-        grid = functional.affine_grid(tensor(warp), [count, 3, SIDE, SIDE], align_corners=False)
-        return functional.grid_sample(self.pixels[rows].float(), grid, padding_mode="reflection", align_corners=False)
-
     def crops(self, rows: Array, rng: np.random.Generator) -> Tensor:
         """Most are wide. A tight one shows a sky, a field or a wall alone, whose colour is no cast."""
         scale = 1 - np.where(np.isin(rows, self.faces), 0.3, 0.7) * rng.random(len(rows)) ** 2
-        return self.warped(rows, scale, rng.uniform(-1, 1, (len(rows), 2)) * (1 - scale[:, None]), rng)
+        return warped(self.pixels[rows], scale, rng.uniform(-1, 1, (len(rows), 2)) * (1 - scale[:, None]), rng)
 
 
 def album_of(folders: Sequence[GoodPhotos], progress: Progress = quiet) -> Album:

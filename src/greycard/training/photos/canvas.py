@@ -7,9 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from greycard.colour.spaces import SRGB
-from greycard.estimators.sampling import SIDE
+from greycard.estimators.sampling import SIDE, to_sensor_like
 from greycard.types import Array
 
+TO_SENSOR = to_sensor_like(SRGB)
 DOWN, ACROSS = torch.meshgrid(*[torch.linspace(-1, 1, SIDE)] * 2, indexing="ij")
 _LUMA = torch.tensor(SRGB.to_xyz[1], dtype=torch.float32)[:, None, None]
 _CLOUD_OCTAVES = ((4, 2, 1.0), (9, 4, 0.7), (20, 8, 0.45), (40, 20, 0.25))
@@ -37,6 +38,18 @@ def some(pixels: Tensor, share: float, rng: np.random.Generator) -> tuple[Array,
     """The rows of about this share of the scenes, and their count."""
     rows = np.flatnonzero(rng.random(len(pixels)) < share)
     return rows, len(rows)
+
+
+def warped(pictures: Tensor, scale: Array, centre: Array, rng: np.random.Generator, mode: str = "bilinear") -> Tensor:
+    """Each picture's part around `centre`, `scale` of it across, tilted and perhaps mirrored."""
+    count = len(pictures)
+    turn = rng.normal(0, 0.08, count) + (rng.random(count) < 0.05) * rng.integers(4, size=count) * np.pi / 2
+    stretch = scale[:, None] * np.exp(rng.normal(0, 0.08, (count, 2)))
+    stretch[:, 0] *= rng.choice((-1, 1), count)
+    rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]).transpose(2, 0, 1)
+    warp = np.dstack([rotation * stretch[:, None], centre])
+    grid = functional.affine_grid(tensor(warp), [count, 3, SIDE, SIDE], align_corners=False)
+    return functional.grid_sample(pictures.float(), grid, mode, padding_mode="reflection", align_corners=False)
 
 
 def edge(inside_by: Tensor, sharpness: float = 30) -> Tensor:

@@ -6,10 +6,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from greycard.colour.angles import from_chroma
-from greycard.training.photos.canvas import DOWN, each, luminance, some
+from greycard.training.photos.canvas import ACROSS, DOWN, each, luminance, some
 
-REPAINTED, FLAT = 0.07, 0.02
-"""The shares with hues turned, and of one colour."""
+REPAINTED, PANELLED, FLAT = 0.06, 0.04, 0.01
+"""The shares with hues turned; with a screen, a cloth or a wall of any colour over much of them; and of one colour."""
 GLOWING, NIGHT = 0.15, 0.12
 """The shares with a glow in part, and darkened."""
 
@@ -19,6 +19,16 @@ def recolour(pixels: Tensor, rng: np.random.Generator) -> None:
     rows, count = some(pixels, REPAINTED, rng)
     if count:
         pixels[rows] = torch.lerp(pixels[rows], pixels[rows].roll(int(rng.choice((1, 2))), 1), each(rng.random(count)))
+    rows, count = some(pixels, PANELLED, rng)
+    if count:
+        across, down, width, height = each(rng.uniform((-0.3, -0.3, 0.4, 0.4), (0.3, 0.3, 0.9, 0.9), (count, 4))).chunk(
+            4, 1
+        )
+        colour = each(from_chroma(rng.normal(0, (0.5, 0.22), (count, 2))) * rng.uniform(0.1, 0.45, (count, 1)))
+        panel = colour * (luminance(pixels[rows]).flip(2) + 0.02) ** each(rng.uniform(0, 0.4, count))
+        pixels[rows] = torch.where(
+            ((ACROSS - across).abs() < width) & ((DOWN - down).abs() < height), panel, pixels[rows]
+        )
     rows, count = some(pixels, FLAT, rng)
     if count:
         colour = each(np.minimum(0.15 * np.exp(rng.normal(0, 1.2, (count, 3))), 0.9))

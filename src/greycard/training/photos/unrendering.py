@@ -3,8 +3,7 @@
 import numpy as np
 
 from greycard.training.photos.album import Album
-from greycard.training.photos.canvas import mixed
-from greycard.training.photos.casts import TO_SENSOR
+from greycard.training.photos.canvas import TO_SENSOR, mixed
 from greycard.training.samples import Samples
 
 _CONTRAST, _SHOULDER = 0.8, 0.55
