@@ -1,4 +1,4 @@
-"""Fit how `dense` fuses its experts, and how far its radius is widened, for training/settings.py.
+"""Fit the power that `dense`'s posterior is raised to, and how far its radius is widened, for training/settings.py.
 
 python scripts/fit_sensor_fusion.py models/dense-unseen-tau-seed-0.safetensors DATA/thumbnails/tau-sony-imx135
 
@@ -6,7 +6,6 @@ The model must not have seen the data set. The camera's daylight comes from its 
 """
 
 import sys
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +19,7 @@ from greycard.estimators.experts import Fusion, Question
 from greycard.training.objectives import ENTROPY_WEIGHT, LABEL_WIDTH
 from greycard.training.samples import sampled
 
-CHOICES = [
-    Fusion((first, second), dissent)
-    for first, second, dissent in product((0.6, 0.7, 0.8, 0.9, 1.0), (0.05, 0.1, 0.2, 0.3, 0.4), (0.03, 0.1, 0.3))
-]
-"""With some dissent, both answers stay in view where the experts disagree, and so the radius grows."""
+CHOICES = [Fusion((power,)) for power in (0.6, 0.7, 0.8, 0.9, 1.0)]
 
 
 def main(model_path, folder):
@@ -36,16 +31,15 @@ def main(model_path, folder):
 
     def loss(fusion):
         """Training's."""
-        fused = np.array([fusion.fused(both) for both in opinions])
+        fused = np.array([fusion.fused(its) for its in opinions])
         entropy = -(wanted * np.log(fused + 1e-12)).sum(1) / (wanted.sum(1) + 1e-12)
         return (recovery_error(fused @ lights, camera.lights) + ENTROPY_WEIGHT * entropy).mean()
 
     best = min(CHOICES, key=loss)
-    for name, fusion in (("histograms", Fusion((1, 0))), ("backbone", Fusion((0, 1))), (best, best)):
-        posteriors = [Posterior(lights, fusion.fused(both)) for both in opinions]
-        centres = [posterior.centre(model.softness) for posterior in posteriors]
-        errors, radii = recovery_error(centres, camera.lights), list(map(Posterior.radius, posteriors, centres))
-        print(f"{name}: mean error {errors.mean():.3f}, widening {np.quantile(errors / radii, COVERAGE):.2f}")
+    posteriors = [Posterior(lights, best.fused(its)) for its in opinions]
+    centres = [posterior.centre(model.softness) for posterior in posteriors]
+    errors, radii = recovery_error(centres, camera.lights), list(map(Posterior.radius, posteriors, centres))
+    print(f"{best}: mean error {errors.mean():.3f}, widening {np.quantile(errors / radii, COVERAGE):.2f}")
 
 
 if __name__ == "__main__":

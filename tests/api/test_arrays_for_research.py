@@ -79,3 +79,28 @@ def test_cocoa_fuses_a_users_function_which_a_model_cannot_call_unasked(run, mon
     assert not Path("imported").exists()
     monkeypatch.setenv("GREYCARD_FUNCTIONS", "my_own:Corner")
     subprocess.run(command, check=True)
+
+
+def test_adapt_and_train_take_arrays_with_their_lights(tmp_path, camera):
+    assert angle(greycard.adapt(SHOTS, lights=LIGHTS).daylight, light_of(5500)) < 3
+    model = greycard.train(SHOTS, "cocoa-fast", lights=LIGHTS, camera=camera, steps=300, output=tmp_path / "model")
+    assert greycard.angular_error(greycard.estimate(SHOTS, camera=camera, model=model), LIGHTS).mean() < 5
+
+
+def test_evaluate_takes_channels_masks_and_a_protocol(camera):
+    options, mask = {"lights": LIGHTS, "camera": camera}, np.indices((96, 128))[1] < 60
+    wanted = greycard.evaluate(SHOTS[:, :, :60], "grey-world", **options)
+    found = greycard.evaluate(SHOTS[..., ::-1], "grey-world", channels="bgr", mask=[mask] * 6, **options)
+    assert found["errors"] == pytest.approx(wanted["errors"], abs=0.05)
+    folded = greycard.evaluate(SHOTS, "cocoa-fast", protocol="folds", steps=20, **options)
+    assert (folded["count"], folded["trained_on"]) == (6, 0)
+
+
+def test_a_function_is_given_the_camera_and_serves_as_any_method(camera):
+    def daylight(pixels, camera):
+        return camera.matrix_daylight
+
+    light = greycard.estimate(SHOTS[0], camera=camera, method=daylight)
+    assert (light.method, light.temperature) == ("daylight", pytest.approx(5500, abs=50))
+    assert angle(greycard.Tracker(camera=camera, method=daylight).update(SHOTS[0]), light) < 0.01
+    assert greycard.evaluate(SHOTS, daylight, lights=LIGHTS, camera=camera)["errors"][3] < 1

@@ -65,3 +65,10 @@ def test_an_exposure_is_read_from_the_other_tags(tmp_path, photo, tag):
 def test_a_gain_maps_common_denominator():
     coding = coding_in_iso(struct.pack(">4xBIII5i", 0x08, 64, 0, 192, -32, 192, 64, 1, 1))
     assert np.array(coding)[:, 0] == pytest.approx([-0.5, 3, 1, 1 / 64, 1 / 64])
+
+
+def test_verbose_says_why_and_only_when_asked(run, photo):
+    save("in/1.png", photo), save("in/2.png", photo[:, 4:])
+    said = run("estimate", "in", "--verbose").stderr
+    assert all(words in said for words in ("expert 1 finds", "other evidence: none", "pool of scene 1", "decision"))
+    assert "expert" not in run("estimate", "in").stderr

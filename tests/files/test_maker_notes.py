@@ -29,11 +29,8 @@ def test_a_note_that_counts_from_the_header_is_whole_wherever_it_lay(tmp_path, p
         exif.EXIF: {exif.MAKER_NOTE: exif.Value(7, len(note), note, place)},
     }
 
-    def write(*given):
-        return exif.block(*given).removeprefix(exif.PREFIX)
-
-    old = bytearray(write(described, place + len(note)))
+    old = bytearray(exif.as_tiff(described, place + len(note)))
     old[place : place + len(note)] = note
-    (tmp_path / "new.exif").write_bytes(new := with_note_of(bytes(old), exif.read(bytes(old)), write))
+    (tmp_path / "new.exif").write_bytes(new := with_note_of(bytes(old), exif.read(bytes(old)), exif.as_tiff))
     assert len(new) < 1000
     assert tags(tmp_path / "new.exif")["LensModel"] == "The lens"

@@ -61,11 +61,11 @@ def test_fine_tuning_starts_from_the_model_and_remembers_its_images(run, camera,
     assert tuned.trained_on == start.trained_on | {"own": 9}
 
 
-@pytest.mark.parametrize("protocol", protocols.PROTOCOLS)
+@pytest.mark.parametrize("protocol", ["folds", "unseen"])
 def test_protocols_test_each_image_once_and_never_train_on_it(run, camera, protocol):
     for seed, name in enumerate(("a-1", "a-2", "b-1")):
         write_dataset(Path("sets", name), 6, seed, camera=camera)
-    for _, training, testing in protocols.PROTOCOLS[protocol](read_datasets([Path("sets")])):
+    for _, training, testing in protocols.splits_of(protocol, read_datasets([Path("sets")])):
         learned, tested = ({(part.name, name) for part in side for name in part.names} for side in (training, testing))
         assert (len(learned | tested), learned & tested) == (18, set())
     options = "--method", "cocoa-fast", "--method", "grey-world", "--steps", 20, "--errors", "errors.csv", "--json"

@@ -1,6 +1,7 @@
 """`greycard.adapt`."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from greycard.api.options import AnyPicture, checked_path, listed, warn
+from greycard.api.research import labelled_in_memory
 from greycard.colour.temperature import COOLEST, WARMEST
 from greycard.core.camera import Camera
 from greycard.errors import InputError
@@ -44,6 +46,7 @@ def _listed_shots(shots: Any, layout: str) -> list[Any]:
 def adapt(
     shots: AnyPicture | Iterable[AnyPicture] | None = None,
     *,
+    lights: ArrayLike | None = None,
     chart: bool = False,
     temperature: float | Sequence[float] | None = None,
     matrix: FilePath | ArrayLike | None = None,
@@ -59,7 +62,7 @@ def adapt(
 ) -> Camera:
     """Fit a new camera without training, from an XYZ-to-camera `matrix`, its `spectra`, its `shots`, or several.
 
-    `shots` are sensor data: files, folders, arrays or mosaics, or one data set with labels.
+    `shots` are sensor data: files, folders, arrays or mosaics, or one data set. Arrays may have N x 3 `lights`.
     With `chart` they show a ColorChecker, and `temperature` is that of their light, or those of their warm and cool
     lights. A shot that cannot be used is left out with a warning.
 
@@ -78,8 +81,12 @@ def adapt(
         raise InputError("a temperature is that of a chart's light, so it needs chart=True")
     known = [] if spectra is None else [from_spectra(checked_path("spectra", spectra))]
     known += [] if matrix is None else [_from_matrix(matrix)]
+    if lights is not None and chart:
+        raise InputError("lights and a chart each say what the light was, so give one, not both")
     fitting = Fitting(options, model)
     try:
+        if lights is not None:
+            return fitting.camera([], known, labelled=partial(labelled_in_memory, pictures, lights))
         return fitting.camera(pictures, known, chart=chart, temperatures=temperatures)
     finally:
         warn([*fitting.notices, *fitting.problems])

@@ -15,6 +15,7 @@ from greycard.core.camera import Camera
 from greycard.core.image import Image
 from greycard.core.light import Estimate
 from greycard.errors import InputError
+from greycard.estimators.own_function import Function
 from greycard.pictures.opening import with_flat
 from greycard.pictures.read_options import ReadOptions
 from greycard.types import Array, EncodingName, FilePath, Layout, Method
@@ -37,7 +38,7 @@ Kind = TypeVar("Kind", bound=Array | Tensor | PilImage)
 
 
 class EstimateOptions(TypedDict, total=False):
-    method: Method
+    method: Method | Function
     model: FilePath | None
     caution: float
     taste: Taste | FilePath | None

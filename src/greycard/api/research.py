@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,10 +20,10 @@ from greycard.estimators.migration import load_model
 from greycard.estimators.own_function import Function, as_numbers
 from greycard.evaluation import comparison
 from greycard.evaluation.contest import contest_of, methods_named
-from greycard.evaluation.protocols import Data
+from greycard.evaluation.protocols import Data, cross_validate, splits_of
 from greycard.pictures import batches
 from greycard.pictures.read_options import ReadOptions
-from greycard.training.job import read_labelled
+from greycard.training.job import options_for, read_labelled
 from greycard.types import Array, FilePath, Layout
 
 _Labelled = FilePath | Sequence[FilePath] | ArrayLike | Sequence[Image]
@@ -59,13 +59,13 @@ def angular_error(
     return degrees if degrees.ndim else float(degrees)
 
 
-def _in_memory(data: Any, lights: Any, read_options: ReadOptions) -> Dataset:
+def labelled_in_memory(data: Any, lights: Any, read_options: ReadOptions) -> Dataset:
     pictures, truths = batches.pictures_of(data, read_options.layout), _lights("lights", lights)
     if pictures is None or not len(pictures):
         raise InputError("with lights, data must be pictures in memory: a list, or an array with a first axis of N")
     if truths.shape != (len(pictures), 3) or truths.min() <= 0:
         raise InputError(f"lights must be {len(pictures)} x 3 and positive, one for each picture; got {truths.shape}")
-    return of_pictures(pictures, green_normalised(truths), read_options)
+    return of_pictures(pictures, green_normalised(truths), batches.options_for(len(pictures), read_options))
 
 
 def _read(data: Any, read_options: ReadOptions) -> list[Data]:
@@ -79,45 +79,40 @@ def _read(data: Any, read_options: ReadOptions) -> list[Data]:
     return parts
 
 
-@overload
-def evaluate(
-    data: _Labelled,
-    method: str | Function = ...,
-    *,
-    lights: ArrayLike | None = ...,
-    model: FilePath | None = ...,
-    camera: Camera | None = ...,
-    encoding: str | None = ...,
-    layout: Layout = ...,
-    black_level: ArrayLike | None = ...,
-    white_level: ArrayLike | None = ...,
-) -> dict[str, Any]: ...
+class _EvaluateOptions(TypedDict, total=False):
+    lights: ArrayLike | None
+    model: FilePath | None
+    protocol: Literal["folds", "unseen"] | None
+    steps: int | None
+    camera: Camera | FilePath | None
+    encoding: str | None
+    layout: Layout
+    channels: str
+    mask: ArrayLike | FilePath | None
+    black_level: ArrayLike | None
+    white_level: ArrayLike | None
+
+
+_Methods = list[Any] | tuple[str | Function, ...]
 
 
 @overload
+def evaluate(data: _Labelled, method: str | Function = ..., **options: Unpack[_EvaluateOptions]) -> dict[str, Any]: ...
+@overload
+def evaluate(data: _Labelled, method: _Methods, **options: Unpack[_EvaluateOptions]) -> list[dict[str, Any]]: ...
 def evaluate(
     data: _Labelled,
-    method: list[Any] | tuple[str | Function, ...],
-    *,
-    lights: ArrayLike | None = ...,
-    model: FilePath | None = ...,
-    camera: Camera | None = ...,
-    encoding: str | None = ...,
-    layout: Layout = ...,
-    black_level: ArrayLike | None = ...,
-    white_level: ArrayLike | None = ...,
-) -> list[dict[str, Any]]: ...
-
-
-def evaluate(
-    data: _Labelled,
-    method: str | Function | list[Any] | tuple[str | Function, ...] = "auto",
+    method: str | Function | _Methods = "auto",
     *,
     lights: ArrayLike | None = None,
     model: FilePath | None = None,
-    camera: Camera | None = None,
+    protocol: Literal["folds", "unseen"] | None = None,
+    steps: int | None = None,
+    camera: Camera | FilePath | None = None,
     encoding: str | None = None,
     layout: Layout = "hwc",
+    channels: str = "rgb",
+    mask: ArrayLike | FilePath | None = None,
     black_level: ArrayLike | None = None,
     white_level: ArrayLike | None = None,
 ) -> dict[str, Any] | list[dict[str, Any]]:
@@ -128,11 +123,14 @@ def evaluate(
     linear, with black at 0, white at 1, and masked pixels 0. A list of methods gives a list of results, in which each
     after the first has its `difference` from the first, with `difference_interval` and `wilcoxon_p`. `errors` holds
     each picture's, in the order of `names`. A `model` file takes the place of `auto`, or is scored after the others.
+    With a `protocol`, a method that learns is trained afresh for each fold or set, for `steps` batches.
 
     >>> scores = evaluate(labelled_folder, "grey-world")
     >>> scores["count"], scores["mean"] < 10
     (6, True)
     """
+    if (protocol and model) or (steps and not protocol):
+        raise InputError("a protocol trains its own models, so it takes steps and no model")
     loaded = None if model is None else load_model(checked_path("model", model))
     if loaded is not None and not isinstance(method, list | tuple):
         if not isinstance(method, str) or registry.check_name(method) not in ("auto", loaded.method):
@@ -141,14 +139,16 @@ def evaluate(
     given = list(method) if isinstance(method, list | tuple) else [method]
     if not given:
         raise ModelError("the list of methods is empty")
-    read_options = ReadOptions.given(camera, encoding, black_level, white_level, layout=layout)
-    parts: list[Data] = _read(data, read_options) if lights is None else [_in_memory(data, lights, read_options)]
+    read_options = ReadOptions.given(camera, encoding, black_level, white_level, mask, layout=layout, channels=channels)
+    parts: list[Data] = (
+        _read(data, read_options) if lights is None else [labelled_in_memory(data, lights, read_options)]
+    )
     contest = contest_of(methods_named(given, parts), parts)
-    contestants: dict[str, Any] = dict(contest.methods)
     if loaded is not None:
-        contestants.pop("auto", None)
-        contestants[str(model)] = loaded
-    runs = {name: [comparison.score_all(contestant, contest.data)] for name, contestant in contestants.items()}
+        contest.methods.pop("auto", None)
+    splits = splits_of(protocol, contest.data) if protocol else []
+    runs = contest.runs(splits, lambda name: [cross_validate(splits, options_for([], name, None, steps=steps))])
+    runs |= {str(model): [comparison.score_all(loaded, contest.data)]} if loaded else {}
     reports = [
         report | {"names": scores.names.tolist(), "errors": scores.errors.tolist()}
         for report, (scores,) in zip(comparison.reports(runs), runs.values(), strict=True)

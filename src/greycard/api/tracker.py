@@ -12,7 +12,6 @@ from greycard.colour import spaces
 from greycard.core.image import Image
 from greycard.core.light import Estimate
 from greycard.errors import InputError
-from greycard.estimators import registry
 from greycard.pictures import batches
 from greycard.pictures.opening import in_memory
 from greycard.pictures.picture import Picture
@@ -45,8 +44,7 @@ class Tracker:
     def __init__(self, *, fps: float = 30.0, response: float | None = None, **given: Unpack[EstimateOptions]) -> None:
         self._fps = positive("fps", fps)
         self._response = None if response is None else positive("response", response)
-        spaces.named(given.get("encoding") or "srgb")  # A fault in these is said now, and not at the first frame.
-        registry.check_name(given.get("method", "auto"))
+        spaces.named(given.get("encoding") or "srgb")  # A fault in it is said now, and not at the first frame.
         self._options, self._light_source = reading_and_light(given)
         self.reset()
 

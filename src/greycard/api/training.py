@@ -6,6 +6,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from greycard.api.options import checked_path, listed, warn
+from greycard.api.research import labelled_in_memory
 from greycard.core.camera import Camera
 from greycard.errors import InputError
 from greycard.estimators import registry
@@ -13,14 +14,15 @@ from greycard.estimators.own_function import Function, full_name_of
 from greycard.pictures.read_options import ReadOptions
 from greycard.storage.output import check_target
 from greycard.training.job import options_for, train_and_save
-from greycard.types import EncodingName, FilePath, Method, quiet
+from greycard.types import EncodingName, FilePath, Layout, Method, quiet
 
 
 def train(
-    data: FilePath | Iterable[FilePath],
+    data: FilePath | Iterable[FilePath] | ArrayLike,
     method: Method = "auto",
     *,
     output: FilePath,
+    lights: ArrayLike | None = None,
     init: FilePath | None = None,
     seed: int = 0,
     steps: int | None = None,
@@ -33,6 +35,8 @@ def train(
     casts: FilePath | None = None,
     camera: Camera | FilePath | None = None,
     encoding: EncodingName | None = None,
+    layout: Layout = "hwc",
+    channels: str = "rgb",
     black_level: ArrayLike | None = None,
     white_level: ArrayLike | None = None,
     mask: ArrayLike | FilePath | None = None,
@@ -40,11 +44,14 @@ def train(
 ) -> Path:
     """Train or fine-tune a model, as `greycard train` does, and return the path of its file.
 
+    With `lights`, their N x 3 labels, `data` is N pictures in memory.
+
     >>> path = train(labelled_folder, "cocoa-fast", steps=50, output=labelled_folder / "mine.safetensors")
     >>> estimate("examples/synthetic.dng", model=path).method
     'cocoa-fast'
     """
-    if not (paths := [checked_path("data", path) for path in listed(data)]):
+    paths = [checked_path("data", path) for path in listed(data)] if lights is None else []
+    if not paths and lights is None:
         raise InputError("give a data set, a table of estimates or a folder of good photos to train on")
     target, start = checked_path("output", output), None if init is None else str(checked_path("init", init))
     check_target(
@@ -54,10 +61,19 @@ def train(
     names = tuple(full_name_of(one) if callable(one) else str(one) for one in listed(inputs))
     choices = {"inputs": names, "candidates": candidates, "recipe": recipe}
     options = options_for(paths, registry.check_name(method), start, portable=portable, **sizes, **choices)
-    read_options, notices = ReadOptions.given(camera, encoding, black_level, white_level, mask), list[str]()
+    read_options = ReadOptions.given(camera, encoding, black_level, white_level, mask, layout=layout, channels=channels)
+    in_memory, notices = [] if lights is None else [labelled_in_memory(data, lights, read_options)], list[str]()
     table = None if casts is None else checked_path("casts", casts)
     train_and_save(
-        paths, options, read_options, target, casts=table, overwrite=overwrite, say=notices.append, progress=quiet
+        paths,
+        options,
+        read_options,
+        target,
+        casts=table,
+        overwrite=overwrite,
+        say=notices.append,
+        progress=quiet,
+        more=in_memory,
     )
     warn(notices)
     return target

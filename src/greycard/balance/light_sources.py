@@ -16,6 +16,7 @@ from greycard.balance.checks import notices_of
 from greycard.balance.edits import as_edited
 from greycard.balance.finding import Finding
 from greycard.balance.matching import Reference, matching_light
+from greycard.balance.reasons import log_estimate
 from greycard.balance.taste import Taste
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
@@ -25,6 +26,7 @@ from greycard.estimators import registry
 from greycard.estimators.base import Estimator, Prediction
 from greycard.estimators.decision import USUAL_CAUTION
 from greycard.estimators.experts import Experts, Map
+from greycard.estimators.own_function import Function, OwnFunction, name_of
 from greycard.files.formats import is_clip
 from greycard.pictures.opening import open_reference
 from greycard.pictures.picture import Picture
@@ -59,7 +61,9 @@ class Estimated:
 
     def _finding(self, picture: Picture, estimator: Estimator, prediction: Prediction | None) -> Finding:
         details = {"caution": self.caution, "picture_notices": notices_of(picture, in_full=estimator.has_posterior)}
-        return Finding.predicted(picture, estimator, self._to_taste(prediction, picture.image), **details)
+        finding = Finding.predicted(picture, estimator, self._to_taste(prediction, picture.image), **details)
+        log_estimate(picture, finding)
+        return finding
 
     def find(self, picture: Picture) -> Finding:
         estimator = self.estimator_for(picture.image)
@@ -225,7 +229,7 @@ def like(reference: Finding, name: object) -> Given:
 
 
 def light_source(
-    method: str = "auto",
+    method: str | Function = "auto",
     model: FilePath | None = None,
     *,
     caution: float = USUAL_CAUTION,
@@ -253,9 +257,11 @@ def light_source(
         raise InputError(f"{asked[0]} and {asked[1]} each set the light, so give one, not both")
     if temperature is not None:
         return Temperature(temperature, tint)
-    estimated = Estimated(
-        method, model, float(caution), Taste.load(taste) if isinstance(taste, str | PathLike) else taste
-    )
+    if callable(method) and model is not None:
+        raise InputError("a function and a model each find the light, so give one, not both")
+    taste = Taste.load(taste) if isinstance(taste, str | PathLike) else taste
+    own = OwnFunction(name_of(method), method) if callable(method) else None
+    estimated = Estimated(own.name if own else registry.check_name(str(method)), model, float(caution), taste, own)
     source: LightSource = estimated
     if patch is not None:
         source = Patch(patch)

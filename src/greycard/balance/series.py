@@ -13,6 +13,7 @@ import numpy as np
 from greycard.balance import edits
 from greycard.balance.finding import Clues, Finding
 from greycard.balance.light_sources import LightSource, Matched, Tinted
+from greycard.balance.reasons import log_pool
 from greycard.balance.recolouring import smoothed
 from greycard.balance.scenes import scenes_of
 from greycard.balance.steady import Witness, off_trend, pooled_doubt, radius_of, settled
@@ -189,6 +190,9 @@ def in_series(findings: Sequence[Finding]) -> list[Finding]:
         carried = edits.carried([[pooled[index] for index in view] for view in visit]) if len(members) > 1 else []
         for index, finding in zip(members, carried, strict=False):
             pooled[index] = finding
+    for number, scene in enumerate(scenes, 1):
+        names = (str(clues.path or index) if (clues := findings[index].clues) else str(index) for index in scene)
+        log_pool(f"scene {number}, {list(names)}", [pooled[index] for index in scene])
     return [
         replace(edits.at_last(new), scene=numbers.get(index), tint=old.tint, clues=None)
         for index, (old, new) in enumerate(zip(findings, pooled, strict=True))
@@ -217,6 +221,8 @@ def together(findings: Sequence[Finding]) -> list[Finding]:
         if finding.status != "no-evidence":
             informed[_body(finding)].append(finding)
     shared = {body: _as_one(group) for body, group in informed.items()}
+    for body, finding in shared.items():
+        log_pool(f"{len(informed[body])} shots", [finding])
 
     def with_shared_light(finding: Finding) -> Finding:
         # A photo with no evidence may be black and white by design, and must not take a tint.

@@ -37,9 +37,22 @@ def cli() -> None:
     sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="surrogateescape")  # type: ignore[union-attr]
 
 
+def _log_reasons(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        logger, handler = logging.getLogger("greycard"), logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("greycard: %(message)s"))
+        logger.addHandler(handler)
+        logger.setLevel(logging.DEBUG)
+        ctx.call_on_close(lambda: logger.removeHandler(handler))
+        ctx.call_on_close(lambda: logger.setLevel(logging.NOTSET))
+
+
+_verbose = click.option(
+    "--verbose", is_flag=True, expose_value=False, callback=_log_reasons, help="Say why each light was chosen."
+)
 for _module in (estimate, correct, review, clips, learn, cameras, models, research):
     for _command in _module.COMMANDS:
-        cli.add_command(_command)
+        cli.add_command(_verbose(_command))
 
 
 def _silence_libraries() -> None:

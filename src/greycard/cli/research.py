@@ -1,6 +1,7 @@
 """`evaluate` and `reproduce`."""
 
 import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -69,7 +70,6 @@ def evaluate(
 ) -> None:
     """Score methods on labelled data, in degrees. Each after the first is compared with the first."""
     from greycard.datasets.good_photos import read_good_photos
-    from greycard.estimators import registry
     from greycard.estimators.migration import load_model
     from greycard.evaluation import comparison, protocols
     from greycard.evaluation.contest import contest_of, methods_named
@@ -94,20 +94,18 @@ def evaluate(
     for notice in contest.notices:
         say(notice)
     options.check_outputs(given["errors"], overwrite=given["overwrite"], inputs=[*used, given["init"]])
-    splits = list(protocols.PROTOCOLS[protocol](data, given["hold_out"])) if protocol else []
+    splits = protocols.splits_of(protocol, data, given["hold_out"]) if protocol else []
     photos = [read_good_photos(given["photos"], given["casts"])] if given["photos"] else []
-    tested = [part for _, _, parts in splits for part in parts] or data
-    runs = {}
     with progress_bar() as progress:
-        for name, method in contest.methods.items():
-            if protocol and (name == "auto" or name in registry.TRAINED):
-                settings = [models.training_options([], name, seed, given) for seed in given["seeds"] or [0]]
-                runs[settings[0].method] = [
-                    protocols.cross_validate(splits, options_of_run, given["keep"], progress, photos)
-                    for options_of_run in settings
-                ]
-            else:
-                runs[name] = [comparison.score_all(method, tested, progress)]
+
+        def trained(name: str) -> list[Any]:
+            settings = [models.training_options([], name, seed, given) for seed in given["seeds"] or [0]]
+            return [protocols.cross_validate(splits, its, given["keep"], progress, photos) for its in settings]
+
+        runs = contest.runs(splits, trained, progress)
+        if splits and "auto" in runs:
+            method = models.training_options([], "auto", 0, given).method
+            runs = {method if name == "auto" else name: scores for name, scores in runs.items()}
         runs |= {name: [comparison.score_all(model, data, progress)] for name, model in loaded.items()}
     reports = comparison.reports(runs)
     for report in reports:
@@ -172,5 +170,17 @@ def reproduce(study: str, data: Path, output: Path, effort: float, as_json: bool
         say(note)
 
 
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+def data(folder: Path) -> None:
+    """Download and pack the public data that reproduce, the protocols and the shipped weights need. It resumes."""
+    from greycard.datasets.public.packing import TERMS, download
+
+    print(f"The data has its owners' terms:\n{TERMS}", file=sys.stderr)
+    with progress_bar() as progress:
+        for part in download(folder, progress):
+            print(part, flush=True)
+
+
 reproduce.epilog = f"STUDY is one of: {', '.join(STUDIES)}."
-COMMANDS = (evaluate, reproduce)
+COMMANDS = (evaluate, reproduce, data)

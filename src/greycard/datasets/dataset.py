@@ -230,11 +230,11 @@ def _read_published(listing: Listing, read_options: ReadOptions) -> Dataset:
     return Dataset(listing.name, read(0).camera, names, lights, folds, rows, rows, read, files)
 
 
-def of_pictures(pictures: Sequence[Any], lights: Array, read_options: ReadOptions) -> Dataset:
-    """Pictures in memory, named by their places."""
+def of_pictures(pictures: Sequence[Any], lights: Array, read_options: Sequence[ReadOptions]) -> Dataset:
+    """Pictures in memory, each with its options, named by their places."""
 
     def read(index: int) -> Image:
-        with open_picture(pictures[index], replace(read_options, sensor_data=True)) as picture:
+        with open_picture(pictures[index], replace(read_options[index], sensor_data=True)) as picture:
             return picture.image
 
     rows = np.arange(len(pictures))

@@ -1,5 +1,6 @@
 """The protocol that every method follows."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -24,7 +25,7 @@ class Prediction:
     """A light in the image's own RGB. `widening` is the factor by which the posterior understates its radius.
 
     With `doubt`, the light is the cast that a photo has if it has one, and how much of it to remove is still to be
-    decided. Without, all of it goes.
+    decided. Without, all of it goes. `experts` gives each network's own mean, to explain the light by.
     """
 
     light: Array
@@ -32,6 +33,7 @@ class Prediction:
     blind: bool = False
     widening: float = 1.0
     doubt: Doubt | None = None
+    experts: Callable[[], Sequence[Array]] = tuple
 
     def radius(self, light: Array) -> Array | None:
         """Degrees around `light`."""

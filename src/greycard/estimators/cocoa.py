@@ -64,7 +64,7 @@ class Inputs:
     def __init__(self, method: str, names: Sequence[str], load: Callable[[str], Estimator]) -> None:
         self.cues = {index: cue for index, name in enumerate(names) if (cue := cue_of(method, name))}
         self.others = {
-            index: OwnFunction(name) if names_a_function(name) else load(name)
+            index: OwnFunction.named_by_a_model(name) if names_a_function(name) else load(name)
             for index, name in enumerate(names)
             if index not in self.cues
         }

@@ -59,4 +59,6 @@ class Dense(Experts):
         balance = self.evidence.telling_balance(image, posterior.lights, places)
         light, posterior = self.evidence.weighed(posterior, places, image, balance, self.softness)
         light, posterior = self.unusual_light.allowed_for(light, posterior, sample, balance, guesses, self.grid)
-        return Prediction(light, posterior, guesses[0].blind, self.widening)
+        return Prediction(
+            light, posterior, guesses[0].blind, self.widening, experts=partial(np.matmul, opinions[0], lights[0])
+        )

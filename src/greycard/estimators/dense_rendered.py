@@ -1,6 +1,6 @@
 """`dense-rendered`: the experts' posterior for a photo's cast, with what its exposure says. This can be traced."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,13 @@ class DenseRendered(Experts):
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
         light = from_sensor_like(encoding) @ if_cast.centre(self.softness)
         doubt = Doubt(np.maximum(right / total, lost), np.maximum(variance, 0))
-        return Prediction(light, posterior, widening=self.widening, doubt=doubt)
+        return Prediction(
+            light,
+            posterior,
+            widening=self.widening,
+            doubt=doubt,
+            experts=partial(np.matmul, opinions, posterior.lights),
+        )
 
     def inquiry(self, image: Image) -> Inquiry | None:
         if (encoding := image.encoding) is None:

@@ -30,7 +30,8 @@ class Shape:
 
     One pixel in `every` is counted. `near_locus` rules out lights that are far to the magenta side. Without
     `has_backbone`, the histogram network is the only expert. If that `is_guided`, the backbone stays as it was
-    pretrained, and also tells it what each pixel shows. Without `has_histograms` there is one network, for photos.
+    pretrained, and also tells it what each pixel shows; it is an expert too if the `backbone_answers`.
+    Without `has_histograms` there is one network, for photos.
     """
 
     bluest: float
@@ -41,6 +42,7 @@ class Shape:
     has_backbone: bool = False
     is_guided: bool = False
     has_histograms: bool = True
+    backbone_answers: bool = True
 
     @cached_property
     def grid(self) -> Grid:

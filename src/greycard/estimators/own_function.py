@@ -3,8 +3,10 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,8 @@ from greycard.errors import ModelError
 from greycard.estimators.base import Prediction
 from greycard.types import Array
 
-Function = Callable[[NDArray[np.float32]], ArrayLike | Estimate]
+Function = Callable[..., ArrayLike | Estimate]
+"""It takes H x W x 3 float32 pixels and, if it has a parameter of that name, the `camera`."""
 ALLOWED = "GREYCARD_FUNCTIONS"
 """The environment variable that lists the functions which a model file may call."""
 _NAMED: dict[str, Function] = {}
@@ -85,10 +88,16 @@ def as_numbers(light: Any) -> Array:
     return np.asarray(light).astype(np.float64, casting="same_kind")
 
 
+def _takes_the_camera(function: Function) -> bool:
+    with suppress(TypeError, ValueError):  # A compiled function may have no signature.
+        return "camera" in signature(function).parameters
+    return False
+
+
 def light_of(function: Function, image: Image, where: str) -> Array:
     pixels = linear_pixels(image)
     try:
-        answer = function(pixels)
+        answer = function(pixels, camera=image.camera) if _takes_the_camera(function) else function(pixels)
     except Exception as error:
         raise ModelError(f"{name_of(function)} failed on {where}: {type(error).__name__}: {error}") from error
     try:
@@ -102,14 +111,19 @@ def light_of(function: Function, image: Image, where: str) -> Array:
 
 
 class OwnFunction:
-    """An input of a COCOA model. A model may come from anyone, so only a function that the user has named is run."""
+    """An `Estimator`."""
 
     has_posterior = False
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, function: Function) -> None:
+        self.name, self._function = name, function
+
+    @classmethod
+    def named_by_a_model(cls, name: str) -> "OwnFunction":
+        """A COCOA model may come from anyone, so only a function that the user has named too is run."""
         if name not in _NAMED and name not in os.environ.get(ALLOWED, "").replace(",", " ").split():
             raise ModelError(f"this model calls the function {name}; if you trust that, set {ALLOWED}={name}")
-        self.name, self._function = name, trust(name)
+        return cls(name, trust(name))
 
     def predict(self, image: Image) -> Prediction:
         return Prediction(light_of(self._function, image, "a picture"))

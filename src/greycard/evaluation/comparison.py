@@ -16,13 +16,14 @@ from greycard.estimators.model_file import Model
 from greycard.estimators.own_function import Function, light_of
 from greycard.evaluation import metrics
 from greycard.evaluation.columns import Column
-from greycard.evaluation.contest import Method
 from greycard.evaluation.protocols import Data
 from greycard.evaluation.scoring import Scores, score, score_lights, score_table
 from greycard.storage.output import write_bytes
 from greycard.storage.text import as_cell, csv_line
 from greycard.types import Array, Progress, quiet
 
+Method = str | Function | Column
+"""A name is one of greycard's methods or, on a table, one of its columns."""
 Runs = Mapping[str, Sequence[Scores]]
 """Each method's scores, once for each seed."""
 

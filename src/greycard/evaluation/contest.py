@@ -1,6 +1,6 @@
 """From what a user names to the methods to score, and the images that all of them are scored on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from greycard.datasets.dataset import Dataset
@@ -8,11 +8,11 @@ from greycard.datasets.inputs import InputsTable, input_name
 from greycard.errors import InputError, ModelError
 from greycard.estimators import registry
 from greycard.estimators.own_function import Function, import_function, name_of, names_a_function
-from greycard.evaluation.columns import Column, joined_column
-from greycard.evaluation.protocols import Data
-
-Method = str | Function | Column
-"""A name is one of greycard's methods or, on a table, one of its columns."""
+from greycard.evaluation.columns import joined_column
+from greycard.evaluation.comparison import Method, score_all
+from greycard.evaluation.protocols import Data, Split
+from greycard.evaluation.scoring import Scores
+from greycard.types import Progress, quiet
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,18 @@ class Contest:
     methods: dict[str, Method]
     data: list[Data]
     notices: list[str]
+
+    def runs(
+        self, splits: Sequence[Split], trained: Callable[[str], list[Scores]], progress: Progress = quiet
+    ) -> dict[str, list[Scores]]:
+        """Each method's scores. With a protocol's `splits`, one that learns is `trained` afresh, by its name."""
+        tested, runs = [part for _, _, parts in splits for part in parts] or self.data, {}
+        for name, method in self.methods.items():
+            if splits and (name == "auto" or name in registry.TRAINED):
+                runs[name] = trained(name)
+            else:
+                runs[name] = [score_all(method, tested, progress)]
+        return runs
 
 
 def _is_ours(name: str) -> bool:

@@ -55,7 +55,10 @@ def _chosen(names: Sequence[str], only: Sequence[str]) -> Sequence[str]:
     return only or names
 
 
-PROTOCOLS = {"folds": folds, "unseen": unseen}
+def splits_of(protocol: str, data: Sequence[Data], only: Sequence[str] = ()) -> list[Split]:
+    if protocol not in ("folds", "unseen"):
+        raise InputError(f"the protocol is folds or unseen, got {protocol!r}")
+    return list((folds if protocol == "folds" else unseen)(data, only))
 
 
 def score_model(model: Model, data: Sequence[Data], progress: Progress = quiet) -> list[Scores]:

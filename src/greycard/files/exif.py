@@ -49,6 +49,10 @@ class Value:
         return cls(3, 1, number.to_bytes(2, "little"))
 
     @classmethod
+    def longs(cls, *numbers: int) -> "Value":
+        return cls(4, len(numbers), struct.pack(f"<{len(numbers)}I", *numbers))
+
+    @classmethod
     def text(cls, text: bytes) -> "Value":
         return cls(2, len(text) + 1, text + b"\0")
 
@@ -237,9 +241,16 @@ def _serialised(
     return struct.pack(order + "H", count) + b"".join(rows[tag] for tag in sorted(rows)) + link + heap
 
 
-def block(tags: Tags, room: int = HEADER) -> bytes:
-    """An EXIF block, as JPEG and HEIC hold it. Its directory follows `room` bytes, which start with the header."""
-    return PREFIX + struct.pack("<4sI", b"II*\0", room).ljust(room, b"\0") + _serialised(tags, room)
+def as_tiff(tags: Tags, room: int = HEADER, body: bytes | memoryview = b"") -> bytes:
+    """A TIFF structure: `room` bytes that start with the header, then the `body`, and then the directory."""
+    end = room + len(body) + len(body) % 2
+    head = struct.pack("<4sI", b"II*\0", end).ljust(room, b"\0")
+    return b"".join([head, body, bytes(len(body) % 2), _serialised(tags, end)])
+
+
+def block(tags: Tags) -> bytes:
+    """An EXIF block, as JPEG and HEIC hold it."""
+    return PREFIX + as_tiff(tags)
 
 
 def added_to_tiff(tiff: bytes, tags: Tags, *, without: Container[int] = (), pointer: int = 4) -> bytes:

@@ -14,7 +14,7 @@ from greycard.balance.notices import first_of_their_kinds
 from greycard.batch.planning import find_inputs
 from greycard.core.arrays import evenly_spaced
 from greycard.core.camera import Camera
-from greycard.datasets.dataset import camera_of, is_dataset, read_dataset
+from greycard.datasets.dataset import Dataset, camera_of, is_dataset, read_dataset
 from greycard.errors import InputError
 from greycard.estimators import registry
 from greycard.estimators.dense import Dense
@@ -45,17 +45,28 @@ class Fitting:
     differences: dict[Path, Array] = field(default_factory=dict)
 
     def camera(
-        self, shots: Sequence[Any], known: Sequence[Camera], *, chart: bool = False, temperatures: Sequence[float] = ()
+        self,
+        shots: Sequence[Any],
+        known: Sequence[Camera],
+        *,
+        chart: bool = False,
+        temperatures: Sequence[float] = (),
+        labelled: Callable[[ReadOptions], Dataset] | None = None,
     ) -> Camera:
-        """`known` are descriptions of the camera, later ones prevailing. `shots` are paths or pictures."""
+        """`known` are descriptions of the camera, later ones prevailing. `shots` are paths or pictures.
+
+        `labelled` reads pictures in memory, with their lights, in place of those.
+        """
         paths = [shot for shot in shots if isinstance(shot, Path)]
         own_file = camera_of(paths[0]) if len(paths) == 1 and is_dataset(paths[0]) else None
         camera = merged(filter(None, [own_file, self.read_options.camera, *known]))
         read_options = replace(self.read_options, camera=camera, sensor_data=True)
         if chart:
             camera = self._from_charts(shots, read_options, temperatures)
-        elif any(map(is_dataset, paths)):
-            camera = self._from_dataset(shots, read_options)
+        elif labelled or any(map(is_dataset, paths)):
+            if len(shots) > 1:
+                raise InputError("give one data set, or unlabelled shots, but not several or both")
+            camera = self._from_dataset(labelled(read_options) if labelled else read_dataset(paths[0], read_options))
         elif shots:
             images = (image for _, image in self._read(shots, read_options, lambda source: source.image))
             camera = from_unlabelled(Shots(images), self._dense(), self.progress)
@@ -93,10 +104,7 @@ class Fitting:
                 self.problems.append(str(error) if shot is path else f"{path}: {error}")
             self.progress("reading", count, len(chosen))
 
-    def _from_dataset(self, paths: Sequence[Path], read_options: ReadOptions) -> Camera:
-        if len(paths) > 1:
-            raise InputError("give one data set, or unlabelled shots, but not several or both")
-        dataset = read_dataset(paths[0], read_options)
+    def _from_dataset(self, dataset: Dataset) -> Camera:
         dataset = dataset.subset(_some_of(len(dataset)))
         self.notices += dataset_notices(dataset)
         return from_labelled(Shots(dataset.images()), dataset.lights, self._dense(), self.progress)

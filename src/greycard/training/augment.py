@@ -29,8 +29,10 @@ DEEP_BLUE = 0.025
 """The share under a light that is bluer than any label, as at dusk or under water."""
 WEATHER = 0.07
 """Unless its camera is named, a light moves along the locus by this deviation: each set has a climate of its own."""
-REPAINTED, SOFTENED, HAZY = 0.6, 0.4, 0.2
+REPAINTED, SOFTENED, HAZY = 0.6, 0.55, 0.2
 """The shares in which one surface takes another colour; that are smoother than a thumbnail; and that have flare."""
+NOISY, LOG_NOISE = 0.55, (-4.5, -2.0)
+"""The share with shot noise, and the base-10 log of its variance at the mean level, over that level's square."""
 FLAT = 0.015
 """The share that show one colour alone, and so say nothing about the light."""
 FRINGED = 0.3
@@ -158,9 +160,9 @@ def _degrade(pixels: Array, rng: np.random.Generator) -> None:
     if rng.random() < 0.3:
         top, left = rng.integers(SIDE, size=2)
         pixels[:, top : top + rng.integers(4, 28), left : left + rng.integers(4, 28)] = 0
-    if rng.random() < 0.4:
+    if rng.random() < NOISY:
         pixels += _noise(pixels.shape, rng) * np.sqrt(
-            pixels * (pixels[1].mean() * np.float32(10 ** rng.uniform(-5, -2.8)))
+            pixels * (pixels[1].mean() * np.float32(10 ** rng.uniform(*LOG_NOISE)))
         )
         pixels *= pixels.min(0) > 0
 

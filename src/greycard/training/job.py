@@ -60,6 +60,7 @@ def train_and_save(
     overwrite: bool,
     say: Say,
     progress: Progress,
+    more: Sequence[Dataset] = (),
 ) -> Model:
     from greycard.training import recipes
 
@@ -68,7 +69,7 @@ def train_and_save(
     inputs = [*files, *(file for folder in folders for file in folder.files), casts]
     check_target(output, overwrite=overwrite, inputs=inputs)
     checkpoint = output.with_name(output.name + ".checkpoint")
-    model = recipes.train([*labelled, *folders], options, checkpoint, progress)
+    model = recipes.train([*labelled, *more, *folders], options, checkpoint, progress)
     model.save(output, overwrite=overwrite)
     checkpoint.unlink(missing_ok=True)
     return model

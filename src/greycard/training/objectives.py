@@ -11,7 +11,7 @@ from torch.nn import functional
 from greycard.colour.angles import CHROMA_AXES
 from greycard.estimators.grid import Grid
 from greycard.models.backbone.guide import Guide
-from greycard.models.backbone.network import Backbone
+from greycard.models.backbone.network import Backbone, Recogniser
 from greycard.models.histograms.evidence import Gather
 from greycard.models.histograms.network import HistogramNetwork
 from greycard.models.layers import constant
@@ -45,7 +45,7 @@ class Pupils(NamedTuple):
     """The parts of `ExpertNetworks` that learn in one run, or a whole `network`."""
 
     histograms: HistogramNetwork | None = None
-    backbone: Backbone | None = None
+    backbone: Recogniser | None = None
     guide: Guide | None = None
     network: PhotoNetwork | None = None
 
@@ -69,7 +69,9 @@ class Objective(nn.Module):
         if self.network:
             yield self.network.scores(samples, known)
         if self.backbone:  # Its convolutions are quicker in float32.
-            yield self.backbone.scores(features := self.backbone.features(samples), known)
+            features = self.backbone.features(samples)
+        if isinstance(self.backbone, Backbone):
+            yield self.backbone.scores(features, known)
         if self.histograms:
             guidance = self.guide(features) if self.guide else None
             with quick_precision(self.axes.device):

@@ -118,10 +118,8 @@ def for_guided_experts(module: nn.Module) -> list[torch.optim.Optimizer]:
     head = [
         values for name, values in module.named_parameters() if name.startswith("backbone.") and values.requires_grad
     ]
-    return [
-        *muon_and_adam(module),
-        torch.optim.AdamW(head, _FROZEN_HEAD_RATE, (0.9, 0.98), weight_decay=_DECAY, fused=True),
-    ]
+    of_head = [torch.optim.AdamW(head, _FROZEN_HEAD_RATE, (0.9, 0.98), weight_decay=_DECAY, fused=True)] if head else []
+    return [*muon_and_adam(module), *of_head]
 
 
 def _save(

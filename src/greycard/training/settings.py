@@ -12,12 +12,14 @@ from greycard.estimators.sampling import Sampling
 from greycard.estimators.unusual_light import UnusualLight
 
 SHAPES = {
-    SENSOR: Shape(-0.75, near_locus=True, width=48, responses=32, has_backbone=True, is_guided=True),
+    SENSOR: Shape(
+        -0.75, near_locus=True, width=48, responses=32, has_backbone=True, is_guided=True, backbone_answers=False
+    ),
     RENDERED: Shape(-1.25, near_locus=False, has_histograms=False),
 }
 """The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
 
-SENSOR_FUSION, SENSOR_WIDENING = Fusion(powers=(0.8, 0.1), dissent=0.03), 0.81
+SENSOR_FUSION, SENSOR_WIDENING = Fusion(powers=(0.9,)), 0.81
 """As scripts/fit_sensor_fusion.py prints them."""
 CAMERA_EVIDENCE = CameraEvidence(
     heed=1.0,
@@ -43,7 +45,7 @@ CAST_PRIOR = CastPrior(
 PHOTO_WIDENING = 0.99
 """These two are as scripts/fit_photo_settings.py prints them."""
 
-_TWO_PHOTO_EXPERTS = Fusion(powers=(0.5, 0.4), dissent=0.04, discord=16.0)
+_TWO_EXPERTS = {SENSOR: Fusion((0.8, 0.1), dissent=0.03), RENDERED: Fusion((0.5, 0.4), dissent=0.04, discord=16.0)}
 _WIDENING_ALONE = 0.95
 """For a histogram network with no second expert, as in a model that is fine-tuned from an older one."""
 
@@ -71,6 +73,5 @@ def settings_for(method: str, shape: Shape) -> dict[str, Any]:
     """A model that is fine-tuned from an older one has that one's experts."""
     if shape.has_histograms and not shape.has_backbone:
         return _SETTINGS[method] | {"fusion": asdict(Fusion()), "widening": _WIDENING_ALONE}
-    return _SETTINGS[method] | (
-        {"fusion": asdict(_TWO_PHOTO_EXPERTS)} if method == RENDERED and shape.has_backbone else {}
-    )
+    has_two = shape.has_backbone and shape.backbone_answers
+    return _SETTINGS[method] | ({"fusion": asdict(_TWO_EXPERTS[method])} if has_two else {})

@@ -10,6 +10,7 @@ import numpy as np
 from greycard.balance import notices as wording
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
+from greycard.balance.reasons import log_pool
 from greycard.balance.recolouring import smoothed
 from greycard.balance.steady import Witness, off_trend, settled
 from greycard.batch.examining import Shot
@@ -171,6 +172,8 @@ def follow(
         progress("finding the light", len(times), max(footage.count, len(times)) if footage.count else 0)
 
     findings, *columns = zip(*(shot.decided(tint, lock=lock) for shot in shots), strict=True)
+    for number, finding in enumerate(findings):
+        log_pool(f"shot {number}", [finding])
     if not any(finding.has_light for finding in findings):
         notices.append(wording.NO_EVIDENCE)
     if any(finding.decision.left_alone for finding in findings):

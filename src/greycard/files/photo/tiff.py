@@ -4,6 +4,7 @@ import io
 import struct
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -31,6 +32,7 @@ _FOREIGN = frozenset(exif.ALL) - _OF_THE_CODING - _UNTRUE.keys() - _READ_ELSEWHE
 _POINTER_TYPES = (13, 18)
 _COMPRESSION, _BARE = 259, (b"", b"\1")
 """A TIFF that came uncompressed stays so."""
+_HEIGHT, _STRIP_STARTS, _ROWS_IN_A_STRIP, _STRIP_SIZES = 257, 273, 278, 279
 _GEO_KEYS = 34735
 _STRIP_BYTES = 2**18
 
@@ -52,8 +54,7 @@ def read_tiff(data: bytes) -> Photo:
     blocks = exif.read(data, _BLOCKS.values())
     metadata = {name: block.data for name, tag in _BLOCKS.items() if isinstance(block := blocks.get(tag), exif.Value)}
     if exif.maker_note_entry(data):
-        bare = maker_note.with_note_of(data, tags, lambda *given: exif.block(*given).removeprefix(exif.PREFIX))
-        metadata["exif-data"] = exif.PREFIX + bare
+        metadata["exif-data"] = exif.PREFIX + maker_note.with_note_of(data, tags, exif.as_tiff)
     foreign = exif.read(data, _FOREIGN)
     lost = [_UNTRUE[tag] for tag in exif.read(data, _UNTRUE)]
     lost += ["the TIFF's overviews and masks"] if decoded.has_smaller_pages else []
@@ -108,9 +109,10 @@ def _with_tags(photo: Photo, tags: exif.Tags, room: int) -> bytes:
     is_packed = (
         photo.format != "tiff" or exif.find(exif.read(photo.original, [_COMPRESSION]), _COMPRESSION) not in _BARE
     )
+    coded, rows = pixels if is_packed else pixels[:1], max(_STRIP_BYTES // pixels[0].nbytes, 1)
     tifffile.imwrite(
         buffer,
-        pixels[..., 0] if pixels.shape[2] == 1 else pixels,
+        coded[..., 0] if pixels.shape[2] == 1 else coded,
         photometric="minisblack" if photo.is_grey else "rgb",
         planarconfig=None if pixels.shape[2] == 1 else "contig",
         extrasamples=extra or None,
@@ -119,14 +121,21 @@ def _with_tags(photo: Photo, tags: exif.Tags, room: int) -> bytes:
         compression="zlib" if is_packed else None,
         compressionargs={"level": 1} if is_packed else None,
         predictor=is_packed and pixels.dtype.kind == "u" and pixels.itemsize <= 4,
-        rowsperstrip=max(_STRIP_BYTES // pixels[0].nbytes, 1),
+        rowsperstrip=rows,
         resolution=(across.as_integer_ratio(), down.as_integer_ratio()),
         metadata=None,
         software=False,
         align=room,
     )
-    bare = buffer.getvalue()
-    return exif.added_to_tiff(bare, exif.read(bare, exif.ALL) | tags)
+    tags = exif.read(bare := buffer.getvalue(), exif.ALL) | tags
+    if is_packed:
+        return exif.as_tiff(tags, room, memoryview(bare)[room:])
+    # tifffile has described one row. It would copy the whole picture three times, which takes most of a correction.
+    body = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).data.cast("B")
+    starts = np.arange(0, len(body), rows * pixels[0].nbytes)
+    strips: dict[int, Any] = {_HEIGHT: [len(pixels)], _ROWS_IN_A_STRIP: [rows], _STRIP_STARTS: room + starts}
+    strips[_STRIP_SIZES] = np.diff(starts, append=len(body))
+    return exif.as_tiff(tags | {tag: exif.Value.longs(*numbers) for tag, numbers in strips.items()}, room, body)
 
 
 def encode_tiff(photo: Photo) -> Encoded:

@@ -62,34 +62,19 @@ class Features(NamedTuple):
     coarse: Tensor
 
 
-class Backbone(nn.Module):
-    """`known` is what is known besides the picture, as the histogram network takes it.
+class Recogniser(nn.Module):
+    """The pretrained network, shown a sample as a photo."""
 
-    One that `is_frozen` trains only its head. A few thousand scenes are soon learned by heart otherwise.
-    """
-
-    def __init__(self, grid: Grid, cameras: int = 0, *, is_frozen: bool = False) -> None:
+    def __init__(self, *, is_frozen: bool) -> None:
         super().__init__()
         self.is_frozen = is_frozen
         self.mobilenet = mobilenet.MobileNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.mobilenet.requires_grad_(not is_frozen)
-        self.from_fine = nn.Conv2d(mobilenet.FINE_CHANNELS + 3, _CELL_WIDTH, 1)
-        self.from_coarse = nn.Conv2d(mobilenet.COARSE_CHANNELS, _CELL_WIDTH, 1)
-        self.cell = nn.Conv2d(_CELL_WIDTH, _CELL_WIDTH, 1)
-        self.attention = nn.Conv2d(_CELL_WIDTH, COMPONENTS, 1)
-        self.dropout = nn.Dropout(0.2)
-        self.scene = nn.Linear(mobilenet.COARSE_CHANNELS, _HEAD_WIDTH)
-        self.parts = nn.Linear(COMPONENTS * (_CELL_WIDTH + 2) + 2, _HEAD_WIDTH)
-        self.known_context = nn.Parameter(torch.zeros(2 + cameras, _HEAD_WIDTH))
-        self.hidden = nn.Linear(_HEAD_WIDTH, _HEAD_WIDTH)
-        self.mixture = nn.Linear(_HEAD_WIDTH, COMPONENTS * 7)
         self.to_srgb = constant(np.linalg.inv(to_sensor_like(SRGB)))
         self.mean, self.deviation = (
             constant(np.array(values)[:, None, None])
             for values in (mobilenet.IMAGENET_MEAN, mobilenet.IMAGENET_DEVIATION)
         )
-        self.axes, self.chroma_gain = constant(CHROMA_AXES), constant(CHROMA_GAIN)
-        self.on_grid = Mixture(grid)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode).mobilenet.train(mode and not self.is_frozen)
@@ -103,16 +88,38 @@ class Backbone(nn.Module):
         enlarged = functional.interpolate((encoded - self.mean) / self.deviation, ENLARGED, mode="bilinear")
         return enlarged.contiguous(memory_format=torch.channels_last)
 
-    def _chroma(self, colours: Tensor) -> Tensor:
-        """... x 2, of ... x 3 exposed colours."""
-        return (colours + _DARKEST).log() @ self.axes.T
-
     def features(self, samples: Tensor) -> Features:
         """Of B x 3 x S x S samples in the common space."""
         brightness = samples.mean(1, keepdim=True)
         level = ((brightness * brightness * brightness).mean((2, 3), keepdim=True) + 1e-18) ** (1 / 3)
         exposed = samples * (_EXPOSED_LEVEL / level)
         return Features(exposed, *self.mobilenet(self._as_a_photo(exposed)))
+
+
+class Backbone(Recogniser):
+    """It gives a posterior of its own. `known` is as the histogram network takes it.
+
+    One that `is_frozen` trains only its head. A few thousand scenes are soon learned by heart otherwise.
+    """
+
+    def __init__(self, grid: Grid, cameras: int = 0, *, is_frozen: bool = False) -> None:
+        super().__init__(is_frozen=is_frozen)
+        self.from_fine = nn.Conv2d(mobilenet.FINE_CHANNELS + 3, _CELL_WIDTH, 1)
+        self.from_coarse = nn.Conv2d(mobilenet.COARSE_CHANNELS, _CELL_WIDTH, 1)
+        self.cell = nn.Conv2d(_CELL_WIDTH, _CELL_WIDTH, 1)
+        self.attention = nn.Conv2d(_CELL_WIDTH, COMPONENTS, 1)
+        self.dropout = nn.Dropout(0.2)
+        self.scene = nn.Linear(mobilenet.COARSE_CHANNELS, _HEAD_WIDTH)
+        self.parts = nn.Linear(COMPONENTS * (_CELL_WIDTH + 2) + 2, _HEAD_WIDTH)
+        self.known_context = nn.Parameter(torch.zeros(2 + cameras, _HEAD_WIDTH))
+        self.hidden = nn.Linear(_HEAD_WIDTH, _HEAD_WIDTH)
+        self.mixture = nn.Linear(_HEAD_WIDTH, COMPONENTS * 7)
+        self.axes, self.chroma_gain = constant(CHROMA_AXES), constant(CHROMA_GAIN)
+        self.on_grid = Mixture(grid)
+
+    def _chroma(self, colours: Tensor) -> Tensor:
+        """... x 2, of ... x 3 exposed colours."""
+        return (colours + _DARKEST).log() @ self.axes.T
 
     def _components(self, features: Features, known: Tensor) -> tuple[Tensor, Tensor]:
         """The chroma that each component looks at, B x COMPONENTS x 2, and its seven numbers."""

@@ -61,4 +61,6 @@ class LabelledScenes(NamedTuple):
         rows, scale = rng.choice(len(self.chances), count, p=self.chances), 1 - 0.5 * rng.random(count) ** 1.5
         centre = rng.uniform(-1, 1, (count, 2)) * (1 - scale[:, None])
         scenes = warped(self.pixels[rows], scale, centre, rng, "nearest" if rng.random() < _SHARP else "bilinear")
-        return scenes * each(np.exp(rng.uniform(*np.log(_METERED_LEVELS).tolist(), size=count))), self.chroma[rows]
+        return scenes * each(
+            np.exp(rng.uniform(np.log(_METERED_LEVELS[0]), np.log(_METERED_LEVELS[1]), count))
+        ), self.chroma[rows]
