@@ -21,7 +21,7 @@ from greycard.estimators import registry
 from greycard.estimators.camera_evidence import CameraEvidence
 from greycard.estimators.exposure import dimness_of
 
-START = CameraEvidence(heed=1.0, trust=0.55, blunder=0.015, preset_odds=1.0, lamp_odds=1.0)
+START = CameraEvidence(balance_weight=1.0, trust=0.55, outlier_likelihood=0.015, preset_odds=1.0, lamp_odds=1.0)
 BOUNDS = {
     "trust": (0.4, 0.58),
     "trust_lost": (0, 0.3),

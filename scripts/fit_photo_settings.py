@@ -18,7 +18,7 @@ from greycard.colour.angles import recovery_error
 from greycard.colour.spaces import SRGB
 from greycard.estimators import registry
 from greycard.estimators.decision import decide
-from greycard.estimators.experts import Fusion, Question
+from greycard.estimators.experts import Fusion, NetworkInput
 from greycard.estimators.exposure import CastPrior, Exposure
 from greycard.estimators.sampling import views
 from greycard.training.settings import CAMERA_EVIDENCE
@@ -31,7 +31,7 @@ from photos import CASTS, MILD_CASTS, WHITE, everyday_photos, under_casts
 START_AND_STEP = {
     "histogram_power": (0.7, 0.1),
     "backbone_power": (0.4, 0.1),
-    "dissent": (0.04, 0.02),
+    "mean_share": (0.04, 0.02),
     "right": (0.04, 0.02),
     "warm": (0.2, 0.1),
     "warm_with_flash": (1.6, 0.4),
@@ -58,14 +58,14 @@ COVERAGE, EACH_GROUP = 90, 200
 
 
 class Case(NamedTuple):
-    opinions: np.ndarray
+    posteriors: np.ndarray
     exposure: Exposure
     light: np.ndarray
 
 
 def cases_of(model, images, lights):
     return [
-        Case(model.opinions([Question(samples, model.known(0))])[0], Exposure.of(image), light)
+        Case(model.posteriors([NetworkInput(samples, model.known(0))])[0], Exposure.of(image), light)
         for image, light in zip(images, lights, strict=True)
         if (samples := views(image, model.sampling))
     ]
@@ -87,14 +87,14 @@ def read_groups(model):
     }
 
 
-def apply(model, histogram_power, backbone_power, dissent, **prior):
-    model.fusion = Fusion((histogram_power, backbone_power), dissent, DISCORD)
+def apply(model, histogram_power, backbone_power, mean_share, **prior):
+    model.fusion = Fusion((histogram_power, backbone_power), mean_share, DISCORD)
     model.prior = CastPrior(**NOT_FITTED, **prior)
 
 
 def outcomes(model, cases):
     """Each case's prediction, and the light that is decided on."""
-    predictions = [model.concluded(case.opinions, case.exposure, SRGB) for case in cases]
+    predictions = [model.concluded(case.posteriors, case.exposure, SRGB) for case in cases]
     return predictions, [decide(prediction, SRGB).light for prediction in predictions]
 
 

@@ -12,7 +12,7 @@ import greycard
 from greycard.colour.angles import to_chroma
 from greycard.datasets.dataset import read_dataset
 from greycard.estimators import registry
-from greycard.estimators.experts import Question, Shape
+from greycard.estimators.experts import NetworkInput, Shape
 from greycard.estimators.graph import Network
 from greycard.estimators.grid import STEP
 from greycard.estimators.migration import load_model
@@ -42,7 +42,7 @@ def test_the_shipped_graph_is_the_module(pixels, method):
     module, known = ExpertNetworks(Shape(**dense.model.settings["shape"])).eval(), dense.known(0.25).astype(np.float32)
     load_weights(module, dense.model.members[0])
     expected = module(torch.tensor(pixels[None]), torch.tensor(known[None])).detach().numpy()
-    assert dense.opinions([Question([pixels], known)])[0] == pytest.approx(expected[0], abs=1e-4)
+    assert dense.posteriors([NetworkInput([pixels], known)])[0] == pytest.approx(expected[0], abs=1e-4)
     assert b".py" not in dense.model.graph
 
 

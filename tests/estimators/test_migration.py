@@ -38,3 +38,16 @@ def test_stored_records_still_tell_outputs_from_inputs(run):
     result = run("estimate", "shoot")
     assert "left out 2 pictures that greycard wrote" in result.stderr
     assert "corrected" not in result.stdout
+
+
+def test_version_3_models_keep_their_answers(linear, camera):
+    then = json.loads((STORED / "answers-3.json").read_text())
+    photo = load(STORED / "shoot-2" / "in" / "warm.png")
+    lights = [
+        *(greycard.estimate(photo, model=STORED / "dense-rendered-3.safetensors", lux=lux) for lux in (None, 80_000)),
+        *(
+            greycard.estimate(linear, camera=camera, model=STORED / "dense-3.safetensors", as_shot=its)
+            for its in (None, (1, 2, 1))
+        ),
+    ]
+    assert np.array([[*light.illuminant, light.radius] for light in lights]) == pytest.approx(np.array(then), abs=2e-3)

@@ -113,13 +113,14 @@ def estimate_series(sources: Iterable[AnyPicture], **given: Unpack[EstimateOptio
     for source in sources:
         finding = _found(source, options, ForSeries(chosen))
         if not is_file(source):
-            finding = replace(finding, sensor=finding.space, capture=replace(finding.capture, time=_ONE_MOMENT))
+            capture = replace(finding.subject.capture, time=_ONE_MOMENT)
+            finding = replace(finding, subject=finding.subject._replace(sensor=finding.space, capture=capture))
         findings.append(finding)
         paths.append(source if isinstance(source, str | PathLike) else None)
     findings = in_series(findings)
     for path, finding in zip(paths, findings, strict=True):
-        if finding.failure:
-            raise UnmeasurableError(*_named(path, [finding.failure]))
+        if finding.series.failure:
+            raise UnmeasurableError(*_named(path, [finding.series.failure]))
     lights = [replace(finding.estimate, posterior=None) for finding in findings]
     warn(notice for path, light in zip(paths, lights, strict=True) for notice in _named(path, light.notices))
     return lights

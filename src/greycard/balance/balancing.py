@@ -28,9 +28,9 @@ class Result:
 def balance(picture: Picture, light_source: LightSource, amount: Amount = FULL) -> Result:
     """Find the picture's light, and remove `amount` of it."""
     finding = recoloured(light_source, amount).find(picture)
-    if finding.flicker or finding.recolouring:
-        amount = replace(amount, flicker=finding.flicker, recolouring=finding.recolouring)
-    if amount.evens_exposure and finding.brightness_flicker:
-        amount = replace(amount, delivery=amount.delivery.darkened(finding.brightness_flicker / log(2)))
+    if finding.series.flicker or finding.recolouring:
+        amount = replace(amount, flicker=finding.series.flicker, recolouring=finding.recolouring)
+    if amount.evens_exposure and finding.series.brightness_flicker:
+        amount = replace(amount, delivery=amount.delivery.darkened(finding.series.brightness_flicker / log(2)))
     corrected = picture.corrected(finding.light if finding.has_light else None, amount)
     return Result(corrected.output, finding, (*finding.notices, *corrected.notices))

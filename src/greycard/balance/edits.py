@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from greycard.balance.finding import Finding
+from greycard.balance.finding import Finding, Subject
 from greycard.balance.steady import radius_of
 from greycard.colour.angles import recovery_error
 from greycard.core.light import within_gamut
@@ -22,22 +22,34 @@ EDIT, CARRIED = "edit", "carried"
 def as_edited(picture: Picture) -> Finding | None:
     """With the balance that the user set for a raw, in any editor."""
     light = picture.users_light() if isinstance(picture, RawFile) else None
-    return None if light is None else Finding.given(picture, light, EDIT)
+    return None if light is None else Finding.given(Subject.of(picture), light, EDIT)
 
 
 def _chosen(shot: Finding) -> Finding | None:
-    return shot.clues.chosen if shot.clues else None
+    return shot.series.clues.chosen if shot.series.clues else None
 
 
 def _under(shot: Finding, chroma: Array, method: str) -> Finding:
     prediction = Prediction(light_at(chroma, shot.encoding))
-    return replace(shot, prediction=prediction, method=method, status="ok", is_given=True, change=None, failure="")
+    return replace(
+        shot,
+        prediction=prediction,
+        method=method,
+        status="ok",
+        is_given=True,
+        change=None,
+        series=shot.series._replace(failure=""),
+    )
 
 
 def at_last(shot: Finding) -> Finding:
     """A match holds for a shot that is alone too. An editor's balance is taken only within a series."""
     chosen = _chosen(shot)
-    return _under(shot, chosen.chroma, chosen.method) if chosen and shot.clues and shot.clues.is_matched else shot
+    return (
+        _under(shot, chosen.chroma, chosen.method)
+        if chosen and shot.series.clues and shot.series.clues.is_matched
+        else shot
+    )
 
 
 def _along_a_view(shots: Sequence[Finding]) -> list[Finding]:

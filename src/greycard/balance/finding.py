@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from greycard.balance import notices as wording
 from greycard.change.thumbnail import Thumbnail
 from greycard.colour.spaces import Encoding
 from greycard.core.camera import ILLUMINANTS, Camera
 from greycard.core.capture import Capture
-from greycard.core.light import Alternative, Estimate, Status, as_it_came, as_light, at_temperature, describe
+from greycard.core.light import Alternative, Estimate, Status, as_light, at_temperature, describe
 from greycard.core.posterior import Posterior
-from greycard.estimators.base import NO_EVIDENCE_RADIUS, Estimator, Prediction
+from greycard.estimators.base import Prediction
 from greycard.estimators.common_space import chroma_of, light_at
 from greycard.estimators.decision import USUAL_CAUTION, Decision, decide
 from greycard.pictures.picture import Picture
@@ -43,62 +44,70 @@ class Clues(NamedTuple):
     is_matched: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """A `prediction` in a picture's own RGB, which a series or a shot may still pool with others.
+class Subject(NamedTuple):
+    """What is kept of a picture. `sensor` is equal for pictures that can share a light."""
 
-    `sensor` is equal for pictures that can share a light. A light that `is_given`, by a card or by the user, is never
-    pooled. `tint` replaces that of the light which is decided on. A finding is itself a `LightSource`, for its picture.
-
-    In a run of overlapping views, the prediction is for one of them, and `change` is the chroma by which this one's
-    light differs. `flicker` is the mireds by which that is off their trend, and `brightness_flicker` the same in log
-    brightness. A `failure` says why a picture has no light, unless a series gives it a neighbour's.
-    """
-
-    prediction: Prediction
     space: str
     colours: Camera | Encoding | None
     sensor: str
     capture: Capture
+    notices: tuple[str, ...]
+    chart_box: tuple[int, int, int, int] | None = None
+
+    @classmethod
+    def of(cls, picture: Picture, notices: tuple[str, ...] | None = None) -> "Subject":
+        """By default with the notices that came of opening it."""
+        image, (shorter, longer) = picture.image, sorted(picture.shape)
+        # Only its size tells one nameless sensor from another.
+        sensor = f"camera of {longer} x {shorter} pixels" if image.space == "camera" else image.space
+        return cls(image.space, image.colours, sensor, image.capture, picture.notices if notices is None else notices)
+
+
+class InSeries(NamedTuple):
+    """A shot's part in a series. A `failure` says why it has no light, unless it is given a neighbour's.
+
+    `flicker` is the mireds by which its light is off its neighbours' trend, and `brightness_flicker` the same in log
+    brightness.
+    """
+
+    clues: Clues | None = None
+    failure: str = ""
+    scene: int | None = None
+    flicker: float = 0.0
+    brightness_flicker: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A `prediction` in a picture's own RGB, which a series or a shot may still pool with others.
+
+    A light that `is_given`, by a card or by the user, is never pooled. `tint` replaces that of the light which is
+    decided on. In a run of overlapping views, the prediction is for one of them, and `change` is the chroma by which
+    this one's light differs. A finding is itself a `LightSource`, for its picture.
+    """
+
+    prediction: Prediction
+    subject: Subject
     method: str
     status: Status = "ok"
     is_given: bool = False
     caution: float = USUAL_CAUTION
     tint: float | None = None
-    picture_notices: tuple[str, ...] = ()
-    scene: int | None = None
-    chart_box: tuple[int, int, int, int] | None = None
-    radius_without_evidence: float | None = None
-    clues: Clues | None = None
     change: Array | None = None
-    flicker: float = 0.0
-    brightness_flicker: float = 0.0
-    failure: str = ""
+    series: InSeries = InSeries()  # noqa: RUF009
     recolouring: Recolouring | None = None
 
     @classmethod
-    def of(cls, picture: Picture, prediction: Prediction, method: str, **details: Any) -> "Finding":
-        image, (shorter, longer) = picture.image, sorted(picture.shape)
-        # Only its size tells one nameless sensor from another.
-        sensor = f"camera of {longer} x {shorter} pixels" if image.space == "camera" else image.space
-        details = {"picture_notices": picture.notices} | details
-        return cls(prediction, image.space, image.colours, sensor, image.capture, method, **details)
+    def given(cls, subject: Subject, light: ArrayLike, method: str, status: Status = "ok") -> "Finding":
+        return cls(Prediction(np.asarray(light, np.float64)), subject, method, status, is_given=True)
 
-    @classmethod
-    def given(cls, picture: Picture, light: Any, method: str, **details: Any) -> "Finding":
-        return cls.of(picture, Prediction(np.asarray(light, np.float64)), method, is_given=True, **details)
+    @property
+    def space(self) -> str:
+        return self.subject.space
 
-    @classmethod
-    def predicted(
-        cls, picture: Picture, estimator: Estimator, prediction: Prediction | None, **details: Any
-    ) -> "Finding":
-        """Without a prediction, the light is the one that leaves the picture as it came."""
-        if prediction is not None:
-            return cls.of(
-                picture, prediction, estimator.name, status="camera-blind" if prediction.blind else "ok", **details
-            )
-        details["radius_without_evidence"] = NO_EVIDENCE_RADIUS if estimator.has_posterior else None
-        return cls.of(picture, Prediction(as_it_came(picture.image)), estimator.name, status="no-evidence", **details)
+    @property
+    def colours(self) -> Camera | Encoding | None:
+        return self.subject.colours
 
     def find(self, picture: Picture) -> "Finding":
         return self
@@ -141,23 +150,23 @@ class Finding:
     def notices(self) -> tuple[str, ...]:
         """All that a user should hear before they trust the light."""
         if not self.has_light:
-            return (*self.picture_notices, wording.NO_EVIDENCE)
-        return (*self.picture_notices, wording.IN_DOUBT) if self.decision.left_alone else self.picture_notices
+            return (*self.subject.notices, wording.NO_EVIDENCE)
+        return (*self.subject.notices, wording.IN_DOUBT) if self.decision.left_alone else self.subject.notices
 
     @cached_property
     def estimate(self) -> Estimate:
         if self.tint is not None:
-            return describe(self.light, self, method="temperature", scene=self.scene, notices=self.notices)
+            return describe(self.light, self, method="temperature", scene=self.series.scene, notices=self.notices)
         light, posterior = self.light, self.prediction.posterior
         return describe(
             light,
             self,
-            radius=partial(_radius, self.prediction, light) if posterior else self.radius_without_evidence,
+            radius=partial(_radius, self.prediction, light) if posterior else self.prediction.radius_without_evidence,
             alternatives=partial(_alternatives, posterior, light) if posterior else (),
             status=self.status,
             method=self.method,
             posterior=posterior,
             left_alone=bool(self.decision.left_alone),
-            scene=self.scene,
+            scene=self.series.scene,
             notices=self.notices,
         )

@@ -14,16 +14,16 @@ from greycard.balance.background import light_on_background
 from greycard.balance.chart import find_chart
 from greycard.balance.checks import notices_of
 from greycard.balance.edits import as_edited
-from greycard.balance.finding import Finding
+from greycard.balance.finding import Finding, InSeries, Subject
 from greycard.balance.matching import Reference, matching_light
 from greycard.balance.reasons import log_estimate
 from greycard.balance.taste import Taste
 from greycard.core.image import Image
 from greycard.core.levels import CLIPPED
-from greycard.core.light import Estimate, as_it_came, at_temperature, carried_to, checked_light
+from greycard.core.light import Estimate, Status, as_it_came, at_temperature, carried_to, checked_light
 from greycard.errors import InputError, UnmeasurableError, require
 from greycard.estimators import registry
-from greycard.estimators.base import Estimator, Prediction
+from greycard.estimators.base import NO_EVIDENCE_RADIUS, Estimator, Prediction
 from greycard.estimators.decision import USUAL_CAUTION
 from greycard.estimators.experts import Experts, Map
 from greycard.estimators.own_function import Function, OwnFunction, name_of
@@ -33,6 +33,10 @@ from greycard.pictures.picture import Picture
 from greycard.pictures.read_options import ReadOptions
 from greycard.render.amount import Recolouring
 from greycard.types import FilePath
+
+
+def _checked(picture: Picture) -> Subject:
+    return Subject.of(picture, notices_of(picture))
 
 
 class LightSource(Protocol):
@@ -60,8 +64,14 @@ class Estimated:
         return self._to_taste(self.estimator_for(image).predict(image), image)
 
     def _finding(self, picture: Picture, estimator: Estimator, prediction: Prediction | None) -> Finding:
-        details = {"caution": self.caution, "picture_notices": notices_of(picture, in_full=estimator.has_posterior)}
-        finding = Finding.predicted(picture, estimator, self._to_taste(prediction, picture.image), **details)
+        subject, image = Subject.of(picture, notices_of(picture, in_full=estimator.has_posterior)), picture.image
+        if (prediction := self._to_taste(prediction, image)) is None:  # The picture stays as it came.
+            radius = NO_EVIDENCE_RADIUS if estimator.has_posterior else None
+            prediction = Prediction(as_it_came(image), radius_without_evidence=radius)
+            status: Status = "no-evidence"
+        else:
+            status = "camera-blind" if prediction.blind else "ok"
+        finding = Finding(prediction, subject, estimator.name, status, caution=self.caution)
         log_estimate(picture, finding)
         return finding
 
@@ -110,7 +120,7 @@ class Patch:
         linear = signal[usable] if image.encoding is None else image.encoding.curve.decode(signal[usable])
         if (light := linear.mean(0, np.float64)).min() <= 0:
             raise UnmeasurableError("the patch is black, or lacks one of red, green and blue; choose a lighter grey")
-        return Finding.given(picture, light, "patch", picture_notices=notices_of(picture))
+        return Finding.given(_checked(picture), light, "patch")
 
 
 @dataclass(frozen=True)
@@ -119,8 +129,7 @@ class OnChart:
 
     def find(self, picture: Picture) -> Finding:
         chart = find_chart(picture)
-        details = {"chart_box": chart.box, "picture_notices": notices_of(picture)}
-        return Finding.given(picture, chart.light.illuminant, "chart", **details)
+        return Finding.given(_checked(picture)._replace(chart_box=chart.box), chart.light.illuminant, "chart")
 
 
 @dataclass(frozen=True)
@@ -129,7 +138,7 @@ class OnBackground:
 
     def find(self, picture: Picture) -> Finding:
         light = light_on_background(picture.image)
-        return Finding.given(picture, light, "background", picture_notices=notices_of(picture))
+        return Finding.given(_checked(picture), light, "background")
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +166,7 @@ class Matched:
     def find(self, picture: Picture) -> Finding:
         for reference in self.references:
             if (light := matching_light(picture.image, reference)) is not None:
-                return Finding.given(picture, light, "match", picture_notices=notices_of(picture))
+                return Finding.given(_checked(picture), light, "match")
         raise UnmeasurableError(
             "it has too little in common with the picture that it is to match; correct it in one run with a shot of "
             "its scene that overlaps that picture, or give it another's light with --like"
@@ -185,7 +194,7 @@ class Temperature:
 
     def find(self, picture: Picture) -> Finding:
         light = at_temperature(self.kelvin, self.tint, picture.image)
-        return Finding.given(picture, light.illuminant, light.method, picture_notices=notices_of(picture))
+        return Finding.given(_checked(picture), light.illuminant, light.method)
 
 
 @dataclass(frozen=True)
@@ -198,16 +207,20 @@ class Given:
     recolouring: Recolouring | None = None
 
     def find(self, picture: Picture) -> Finding:
-        light, image = self.light, picture.image
+        light, image, subject = self.light, picture.image, Subject.of(picture)
         if not isinstance(light, Estimate):
-            finding = Finding.given(picture, checked_light(light), "given", recolouring=self.recolouring)
-            return replace(finding, brightness_flicker=self.brightness_flicker) if self.brightness_flicker else finding
-        if light.is_placeholder:
-            return Finding.given(picture, as_it_came(image), light.method, status=light.status)
-        finding = Finding.given(picture, carried_to(light, image), light.method, recolouring=self.recolouring)
-        if light.space == image.space and self.sensor not in (None, finding.sensor):
+            finding = Finding.given(subject, checked_light(light), "given")
+        elif light.is_placeholder:
+            return Finding.given(subject, as_it_came(image), light.method, light.status)
+        elif light.space == image.space and self.sensor not in (None, subject.sensor):
             raise InputError(f"the light is from a nameless {self.sensor}, and this one is of another size")
-        return finding
+        else:
+            finding = Finding.given(subject, carried_to(light, image), light.method)
+        if not (self.recolouring or self.brightness_flicker):
+            return finding
+        return replace(
+            finding, recolouring=self.recolouring, series=InSeries(brightness_flicker=self.brightness_flicker)
+        )
 
 
 @dataclass(frozen=True)
@@ -225,7 +238,7 @@ def like(reference: Finding, name: object) -> Given:
     """The light of another picture."""
     if not reference.has_light:
         raise InputError(f"{name} holds no evidence of the light, so nothing can be balanced like it")
-    return Given(reference.estimate, reference.sensor, recolouring=reference.recolouring)
+    return Given(reference.estimate, reference.subject.sensor, recolouring=reference.recolouring)
 
 
 def light_source(

@@ -8,7 +8,7 @@ import numpy as np
 from greycard.balance import notices
 from greycard.balance.chart import find_chart
 from greycard.balance.chart_colours import ChartColours
-from greycard.balance.finding import Finding
+from greycard.balance.finding import Finding, Subject
 from greycard.balance.light_sources import Estimated, LightSource, OnChart
 from greycard.balance.saved_rows import SavedRow
 from greycard.colour.angles import recovery_error
@@ -78,12 +78,12 @@ class Recoloured:
             return replace(source.find(picture), recolouring=shown.recolouring, method=way)
         source = OnChart() if way != RESTORE and isinstance(source, Estimated) else source
         if picture.image.encoding is not None and isinstance(source, Estimated if way == RESTORE else OnChart):
-            finding = Finding.of(picture, Prediction(np.ones(3)), way, is_given=way != RESTORE)
+            finding = Finding(Prediction(np.ones(3)), Subject.of(picture), way, is_given=way != RESTORE)
         elif (finding := source.find(picture)).recolouring is not None:
             return finding
-        kept = tuple(notice for notice in finding.picture_notices if notice != notices.FADED)
+        kept = tuple(notice for notice in finding.subject.notices if notice != notices.FADED)
         recolouring = _recolouring(picture, finding.light, way)
-        return replace(finding, method=way, recolouring=recolouring, picture_notices=kept)
+        return replace(finding, method=way, recolouring=recolouring, subject=finding.subject._replace(notices=kept))
 
 
 def recoloured(source: LightSource, amount: Amount) -> LightSource:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from greycard.balance import edits
-from greycard.balance.finding import Clues, Finding
+from greycard.balance.finding import Clues, Finding, InSeries
 from greycard.balance.light_sources import LightSource, Matched, Tinted
 from greycard.balance.reasons import log_pool
 from greycard.balance.recolouring import smoothed
@@ -38,7 +38,8 @@ _NUMBERED = re.compile(r"(.*?)(\d{1,15})(\D*)", re.DOTALL)
 
 def _body(finding: Finding) -> tuple[str, ...]:
     """A camera's raws and its photos are in different spaces, so count as two."""
-    return finding.sensor, finding.capture.make, finding.capture.model, finding.capture.serial
+    capture = finding.subject.capture
+    return finding.subject.sensor, capture.make, capture.model, capture.serial
 
 
 def sequence_of(capture: Capture, path: Path | None) -> tuple[Hashable, datetime | None]:
@@ -94,7 +95,7 @@ class ForSeries:
             chosen = edits.as_edited(picture)
         lift = log(picture.lift) if self.evens_exposure and isinstance(picture, SensorFile) else 0.0
         clues = Clues(thumbnail_of(picture.image, OF_STILLS), picture.path, lift, chosen, isinstance(source, Matched))
-        return replace(finding, clues=clues, failure=failure)
+        return replace(finding, series=InSeries(clues, failure))
 
 
 def _with_one_balance(shots: Sequence[Finding], witnesses: Sequence[Witness]) -> list[Finding]:
@@ -109,11 +110,14 @@ def _with_one_balance(shots: Sequence[Finding], witnesses: Sequence[Witness]) ->
     shots = [replace(shot.pooled(light=light, doubt=doubt), change=to) for shot, to in zip(shots, changes, strict=True)]
     mireds = np.array([1e6 / (describe(shot.light, shot).temperature or np.nan) for shot in shots])
     levels = [
-        one.reading.shift.level + (shot.clues.lift if shot.clues else 0)
+        one.reading.shift.level + (shot.series.clues.lift if shot.series.clues else 0)
         for one, shot in zip(witnesses, shots, strict=True)
     ]
     flicker = zip(shots, np.nan_to_num(off_trend(mireds)).tolist(), off_trend(np.array(levels)).tolist(), strict=True)
-    return [replace(shot, flicker=warmth * has_changes, brightness_flicker=level) for shot, warmth, level in flicker]
+    return [
+        replace(shot, series=shot.series._replace(flicker=warmth * has_changes, brightness_flicker=level))
+        for shot, warmth, level in flicker
+    ]
 
 
 def _of_one_view(shots: Sequence[Finding]) -> Iterator[list[Finding]]:
@@ -121,7 +125,7 @@ def _of_one_view(shots: Sequence[Finding]) -> Iterator[list[Finding]]:
     views: list[list[tuple[Finding, Witness | None]]] = []
     meter = None
     for shot in shots:
-        view: Thumbnail | None = shot.clues.thumbnail if shot.clues else None
+        view: Thumbnail | None = shot.series.clues.thumbnail if shot.series.clues else None
         if view is None or meter is None or meter.step_to(view) is None:
             meter = ChangeMeter(view, are_frames=False) if view else None
             views.append([])
@@ -161,9 +165,10 @@ def in_series(findings: Sequence[Finding]) -> list[Finding]:
     Each keeps its own posterior, since its neighbours are wrong when it is. A light that was given is final, and a
     picture with no evidence takes no tint. A light that was chosen for one shot carries to the others of its scene.
     """
-    sequences = [sequence_of(one.capture, one.clues and one.clues.path) for one in findings]
+    sequences = [sequence_of(one.subject.capture, one.series.clues and one.series.clues.path) for one in findings]
     cameras = [
-        (_body(one), bool(one.capture.flash_fired), name) for one, (name, _) in zip(findings, sequences, strict=True)
+        (_body(one), bool(one.subject.capture.flash_fired), name)
+        for one, (name, _) in zip(findings, sequences, strict=True)
     ]
     times = [
         None if one.is_given or one.status == "no-evidence" else time
@@ -178,7 +183,7 @@ def in_series(findings: Sequence[Finding]) -> list[Finding]:
                 pooled[index] = shot
 
     # Numbers say nothing of how soon one shot followed another, so those are linked only by what they show.
-    timed = [findings[view[0]].capture.time for view in views]
+    timed = [findings[view[0]].subject.capture.time for view in views]
     visits = [
         [views[index] for index in run] for run in runs([cameras[view[0]] for view in views], timed, LONGEST_PAUSE)
     ]
@@ -191,11 +196,11 @@ def in_series(findings: Sequence[Finding]) -> list[Finding]:
         for index, finding in zip(members, carried, strict=False):
             pooled[index] = finding
     for number, scene in enumerate(scenes, 1):
-        names = (str(clues.path or index) if (clues := findings[index].clues) else str(index) for index in scene)
+        names = (str(clues.path or index) if (clues := findings[index].series.clues) else str(index) for index in scene)
         log_pool(f"scene {number}, {list(names)}", [pooled[index] for index in scene])
     return [
-        replace(edits.at_last(new), scene=numbers.get(index), tint=old.tint, clues=None)
-        for index, (old, new) in enumerate(zip(findings, pooled, strict=True))
+        replace(new, tint=old.tint, series=new.series._replace(scene=numbers.get(index), clues=None))
+        for index, (old, new) in enumerate(zip(findings, map(edits.at_last, pooled), strict=True))
     ]
 
 

@@ -77,7 +77,7 @@ class Taste:
     errors: dict[str, float] = field(default_factory=dict, repr=False, hash=False)
 
     def applied(self, prediction: Prediction, image: Image, caution: float) -> Prediction:
-        """The photographer's own choice leaves nothing to doubt."""
+        """The prediction with the light that this photographer would choose, which leaves nothing to doubt."""
         if (weights := getattr(self, kind_of(image))) is None:
             return prediction
         default, features = default_and_features(prediction, image, caution)

@@ -87,7 +87,9 @@ class Examined:
 
     def cells(self, name: str) -> dict[str, str]:
         """Its row in a table of estimates."""
-        return cells(name, self.finding.estimate, self.picture, self.finding.chart_box, self.shot and self.shot.number)
+        return cells(
+            name, self.finding.estimate, self.picture, self.finding.subject.chart_box, self.shot and self.shot.number
+        )
 
     @classmethod
     def of(cls, picture: PictureFile, light_source: LightSource) -> "Examined":
@@ -112,6 +114,8 @@ def pooled(
         if isinstance(result, Examined):
             finding = next(findings)
             result = (
-                Failure(f"{item.path}: {finding.failure}") if finding.failure else Examined(finding, result.picture)
+                Failure(f"{item.path}: {finding.series.failure}")
+                if finding.series.failure
+                else Examined(finding, result.picture)
             )
         yield item, result

@@ -62,8 +62,10 @@ def report(paths: Sequence[Path], output: Path, read_options: "ReadOptions", **g
     findings = [card.examined.finding for card in cards]
     findings = list(map(edits.at_last, findings)) if given["each"] else in_series(findings)
     pairs = list(zip(cards, findings, strict=True))
-    stills.fail(failures, *(f"{card.name}: {new.failure}" for card, new in pairs if new.failure))
-    cards = [replace(card, examined=replace(card.examined, finding=new)) for card, new in pairs if not new.failure]
+    stills.fail(failures, *(f"{card.name}: {new.series.failure}" for card, new in pairs if new.series.failure))
+    cards = [
+        replace(card, examined=replace(card.examined, finding=new)) for card, new in pairs if not new.series.failure
+    ]
     notices = stills.Notices(len(cards))
     for card in cards:
         notices.about(

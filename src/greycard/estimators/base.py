@@ -33,6 +33,7 @@ class Prediction:
     blind: bool = False
     widening: float = 1.0
     doubt: Doubt | None = None
+    radius_without_evidence: float | None = None
     experts: Callable[[], Sequence[Array]] = tuple
 
     def radius(self, light: Array) -> Array | None:

@@ -44,20 +44,20 @@ def _around_median(posterior: Posterior) -> Array:
 class CameraEvidence:
     """How the evidence is weighed. scripts/fit_camera_evidence.py fits these, and the defaults ignore all of it.
 
-    `heed` is 1 to take notice of the camera's balance. Beside an automatic one, the picture's posterior is raised to
-    the power `trust`, less `trust_lost` for each unit of dimness. That balance is off by about `spread`, in log chroma
-    along the locus, and the log of that falls by `spread_lost` for each unit. `blunder` is the likelihood of any
-    balance, however far off. A preset or a manual balance adds at most `preset_odds` to the lights around it.
+    `balance_weight` is 1 to take notice of the camera's balance. Beside an automatic one, the picture's posterior is
+    raised to the power `trust`, less `trust_lost` for each unit of dimness. That balance is off by about `spread`, in
+    log chroma along the locus, and the log of that falls by `spread_lost` for each unit. Any balance, however far off,
+    has the `outlier_likelihood`. A preset or a manual balance adds at most `preset_odds` to the lights around it.
     `lamp_odds` are the log odds that darkness adds to a lamp's colour and sunshine takes from it, and `sun_odds`
     those that sunshine adds to daylight's.
     """
 
-    heed: float = 0.0
+    balance_weight: float = 0.0
     trust: float = 1.0
     trust_lost: float = 0.0
     spread: float = 0.1
     spread_lost: float = 0.0
-    blunder: float = 0.0
+    outlier_likelihood: float = 0.0
     preset_odds: float = 0.0
     lamp_odds: float = 0.0
     sun_odds: float = 0.0
@@ -68,13 +68,13 @@ class CameraEvidence:
             distances = np.hypot(*to_chroma(lights / image.as_shot).T)
             if np.hypot(*places[distances.argmin()]) + distances.min() < _DAYLIGHT_PRESETS:
                 return np.zeros(3)
-        return self.heed * as_shot_or_zeros(image)
+        return self.balance_weight * as_shot_or_zeros(image)
 
     def _closeness(self, offsets: Array, dimness: Any) -> Array:
         """The likelihood of a balance at these offsets in log chroma from the light: about 1 where they agree."""
         spread = self.spread * np.exp(-self.spread_lost * dimness)
         squares = (offsets[..., 0] / spread) ** 2 + (offsets[..., 1] / _SPREAD_ACROSS) ** 2
-        likelihood: Array = self.blunder + (1 + squares / _TAIL_FREEDOM) ** (-(_TAIL_FREEDOM + 2) / 2)
+        likelihood: Array = self.outlier_likelihood + (1 + squares / _TAIL_FREEDOM) ** (-(_TAIL_FREEDOM + 2) / 2)
         return likelihood
 
     def beside_automatic(self, probabilities: Array, offsets: Array, dimness: Any) -> Array:

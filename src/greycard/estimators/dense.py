@@ -10,7 +10,7 @@ from greycard.core.posterior import Posterior
 from greycard.estimators.base import Prediction, require_sensor_data
 from greycard.estimators.camera_evidence import CameraEvidence
 from greycard.estimators.common_space import DaylightGuess, daylight_guesses
-from greycard.estimators.experts import Experts, Inquiry, Question
+from greycard.estimators.experts import Experts, NetworkInput, Query
 from greycard.estimators.model_file import Model
 from greycard.estimators.sampling import views
 from greycard.estimators.unusual_light import UnusualLight
@@ -35,23 +35,23 @@ class Dense(Experts):
             return None
         return DaylightGuess(np.array(self.model.settings["daylights"][self.cameras.index(image.space)]), 0.0)
 
-    def inquiry(self, image: Image) -> Inquiry | None:
+    def query(self, image: Image) -> Query | None:
         require_sensor_data(self.name, image)
         if not (samples := views(image, self.sampling)):
             return None
         trained = self._trained_daylight(image)
         guesses = [trained] if trained else daylight_guesses(image, samples[0])
-        questions = [
-            Question(list(map(guess.seen, samples)), self.known(guess.doubt, image.space if trained else None))
+        inputs = [
+            NetworkInput(list(map(guess.seen, samples)), self.known(guess.doubt, image.space if trained else None))
             for guess in _possible(guesses)
         ]
-        return Inquiry(questions, partial(self._concluded, image, samples[0], guesses))
+        return Query(inputs, partial(self._concluded, image, samples[0], guesses))
 
     def _concluded(
-        self, image: Image, sample: Array, guesses: list[DaylightGuess], opinions: list[Array]
+        self, image: Image, sample: Array, guesses: list[DaylightGuess], posteriors: list[Array]
     ) -> Prediction:
         possible = _possible(guesses)
-        masses = [guess.share * self.fusion.fused(its) for guess, its in zip(possible, opinions, strict=True)]
+        masses = [guess.share * self.fusion.fused(its) for guess, its in zip(possible, posteriors, strict=True)]
         lights = [guess.in_camera(self.grid.lights) for guess in possible]
         posterior = Posterior(np.concatenate(lights), np.concatenate(masses))
         places = np.tile(self.grid.chroma, (len(lights), 1))
@@ -60,5 +60,5 @@ class Dense(Experts):
         light, posterior = self.evidence.weighed(posterior, places, image, balance, self.softness)
         light, posterior = self.unusual_light.allowed_for(light, posterior, sample, balance, guesses, self.grid)
         return Prediction(
-            light, posterior, guesses[0].blind, self.widening, experts=partial(np.matmul, opinions[0], lights[0])
+            light, posterior, guesses[0].blind, self.widening, experts=partial(np.matmul, posteriors[0], lights[0])
         )

@@ -13,7 +13,7 @@ from greycard.core.posterior import Posterior
 from greycard.errors import EncodingError
 from greycard.estimators.base import Doubt, Prediction
 from greycard.estimators.common_space import from_sensor_like
-from greycard.estimators.experts import Experts, Inquiry, Question
+from greycard.estimators.experts import Experts, NetworkInput, Query
 from greycard.estimators.exposure import CastPrior, Exposure
 from greycard.estimators.grid import Grid
 from greycard.estimators.model_file import Model
@@ -35,19 +35,19 @@ class DenseRendered(Experts):
         super().__init__(model)
         self.prior = model.setting("cast_prior", CastPrior)
 
-    def concluded(self, opinions: Array, exposure: Exposure, encoding: Encoding, lost: Any = 0.0) -> Prediction:
+    def concluded(self, posteriors: Array, exposure: Exposure, encoding: Encoding, lost: Any = 0.0) -> Prediction:
         """From experts x candidates. In the posterior, "right as it is" joins the white candidate.
 
         A photo that has `lost` one of its channels is best left as it is.
         """
         grid = self.grid
-        right, casts = self.prior.weighed(self.fusion.fused(opinions), grid, exposure)
+        right, casts = self.prior.weighed(self.fusion.fused(posteriors), grid, exposure)
         casts = casts + _LEAST_CHANCE
         total = right + casts.sum()
         if_cast = Posterior(grid.lights, casts / casts.sum())
         mean = if_cast.probabilities @ grid.chroma
         variance = if_cast.probabilities @ (grid.chroma**2).sum(1) - (mean * mean).sum()
-        variance = variance + self.fusion.added_variance(opinions, grid.chroma)
+        variance = variance + self.fusion.added_variance(posteriors, grid.chroma)
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
         light = from_sensor_like(encoding) @ if_cast.centre(self.softness)
         doubt = Doubt(np.maximum(right / total, lost), np.maximum(variance, 0))
@@ -56,10 +56,10 @@ class DenseRendered(Experts):
             posterior,
             widening=self.widening,
             doubt=doubt,
-            experts=partial(np.matmul, opinions, posterior.lights),
+            experts=partial(np.matmul, posteriors, posterior.lights),
         )
 
-    def inquiry(self, image: Image) -> Inquiry | None:
+    def query(self, image: Image) -> Query | None:
         if (encoding := image.encoding) is None:
             raise EncodingError(
                 f"{self.name} is a model of rendered pictures, and this is sensor data; use the method auto"
@@ -68,6 +68,7 @@ class DenseRendered(Experts):
             return None
         lost, exposure = how_lost(from_sensor_like(encoding) @ samples[0].mean((1, 2))), Exposure.of(image)
         lost = np.maximum(lost, self.prior.toned_is_right * how_toned(samples[0]))
-        return Inquiry(
-            [Question(samples, self.known(0))], lambda opinions: self.concluded(opinions[0], exposure, encoding, lost)
+        return Query(
+            [NetworkInput(samples, self.known(0))],
+            lambda posteriors: self.concluded(posteriors[0], exposure, encoding, lost),
         )

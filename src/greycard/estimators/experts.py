@@ -51,20 +51,20 @@ class Shape:
 
 @dataclass(frozen=True)
 class Fusion:
-    """The product of the experts' posteriors, each raised to its power, plus `dissent` times their mean.
+    """The product of the experts' posteriors, each raised to its power, plus `mean_share` times their mean.
 
     Where they agree the product outweighs the mean. Where they do not it is small, and both answers stay in view.
-    `discord` weighs the fourth power of the gap between their means, which is no concern until it is wide.
+    `gap_weight` weighs the fourth power of the gap between their means, which is no concern until it is wide.
     """
 
     powers: tuple[float, ...] = (1.0,)
-    dissent: float = 0.0
-    discord: float = 0.0
+    mean_share: float = 0.0
+    gap_weight: float = 0.0
 
     def fused(self, probabilities: Array) -> Array:
         """From experts x candidates."""
         product = prod(probabilities[expert] ** power for expert, power in enumerate(self.powers))
-        mass = product + self.dissent * probabilities.mean(0)
+        mass = product + self.mean_share * probabilities.mean(0)
         fused: Array = mass / mass.sum()
         return fused
 
@@ -72,10 +72,10 @@ class Fusion:
         """Experts that are far apart have met a picture unlike any that they learned from."""
         means = probabilities @ chroma
         gap = means[0] - means[-1]
-        return self.discord * (gap * gap).sum() ** 2
+        return self.gap_weight * (gap * gap).sum() ** 2
 
 
-class Question(NamedTuple):
+class NetworkInput(NamedTuple):
     """A picture's views in the common space, and what is `known` besides.
 
     That is 1, the doubt about daylight, and a flag for each named camera.
@@ -85,15 +85,15 @@ class Question(NamedTuple):
     known: Array
 
 
-class Inquiry(NamedTuple):
-    """What the networks are asked about one picture, and how their opinions on each question become a prediction."""
+class Query(NamedTuple):
+    """What the networks are asked about one picture, and how their posteriors for each input become a prediction."""
 
-    questions: list[Question]
+    inputs: list[NetworkInput]
     concluded: Callable[[list[Array]], Prediction]
 
 
 class Experts:
-    """A method's part is its `inquiry`. Several pictures' are put to the networks together, which is quicker."""
+    """A method's part is its `query`. Several pictures' are put to the networks together, which is quicker."""
 
     has_posterior = True
 
@@ -120,25 +120,25 @@ class Experts:
             members = [self._run(network, *batch).astype(np.float64) for network in self.networks]
             yield from _mean(members).reshape(len(batch[0]), -1, len(self.grid.lights))
 
-    def opinions(self, questions: Sequence[Question]) -> list[Array]:
+    def posteriors(self, inputs: Sequence[NetworkInput]) -> list[Array]:
         """Experts x candidates for each, averaged over the ensemble's members and the picture's views."""
-        samples = [planes for question in questions for planes in question.samples]
-        each = self._of_each_sample(samples, [question.known for question in questions for _ in question.samples])
-        return [_mean([next(each) for _ in question.samples]) for question in questions]
+        samples = [planes for asked in inputs for planes in asked.samples]
+        each = self._of_each_sample(samples, [asked.known for asked in inputs for _ in asked.samples])
+        return [_mean([next(each) for _ in asked.samples]) for asked in inputs]
 
-    def inquiry(self, image: Image) -> Inquiry | None:
+    def query(self, image: Image) -> Query | None:
         """None when the image holds no evidence."""
         raise NotImplementedError
 
-    def _answered(self, inquiries: list[Inquiry | None]) -> list[tuple[Inquiry | None, list[Array]]]:
-        opinions = iter(self.opinions([question for one in inquiries if one for question in one.questions]))
-        return [(one, [next(opinions) for _ in one.questions] if one else []) for one in inquiries]
+    def _answered(self, queries: list[Query | None]) -> list[tuple[Query | None, list[Array]]]:
+        posteriors = iter(self.posteriors([asked for one in queries if one for asked in one.inputs]))
+        return [(one, [next(posteriors) for _ in one.inputs] if one else []) for one in queries]
 
     def predict_each(self, images: Sequence[Image], run: Map = map) -> Iterator[Prediction | None]:
         """Only the networks are `run`, so a pool's `map` overlaps them with the rest, which needs the GIL."""
-        groups = (list(map(self.inquiry, images[first : first + AT_ONCE])) for first in range(0, len(images), AT_ONCE))
+        groups = (list(map(self.query, images[first : first + AT_ONCE])) for first in range(0, len(images), AT_ONCE))
         for answered in run(self._answered, groups):
-            yield from (inquiry and inquiry.concluded(opinions) for inquiry, opinions in answered)
+            yield from (query and query.concluded(posteriors) for query, posteriors in answered)
 
     def predict(self, image: Image) -> Prediction | None:
         return next(self.predict_each([image]))

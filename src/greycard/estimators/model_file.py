@@ -15,7 +15,7 @@ from greycard.estimators.graph import Network
 from greycard.storage.output import write_bytes
 from greycard.types import Array, FilePath
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_MODEL_BYTES = 256 * 2**20
 SHIPPED = Path(__file__).parent.parent / "weights"
 _SEEN = "trained_on.fingerprints"

@@ -1,1 +1,1 @@
-"""Metrics, protocols and the published studies."""
+"""Scoring methods on labelled data: metrics, comparisons and protocols."""

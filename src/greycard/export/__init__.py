@@ -1,1 +1,1 @@
-"""Methods as ONNX: the graph that a model file holds, wrapped in the steps from pixels to illuminant."""
+"""Methods as ONNX, from pixels to illuminant, and a camera's colours for libcamera."""

@@ -1,1 +1,1 @@
-"""Fitting a new camera without training."""
+"""Fitting a new camera, or a taste, from examples and without PyTorch."""

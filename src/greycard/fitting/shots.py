@@ -22,7 +22,7 @@ from greycard.estimators.common_space import (
     spread_of,
 )
 from greycard.estimators.dense import Dense
-from greycard.estimators.experts import Question
+from greycard.estimators.experts import NetworkInput
 from greycard.estimators.sampling import sample
 from greycard.files.sensor_data_sheet import read_spectra
 from greycard.types import Array, Progress, quiet
@@ -73,8 +73,8 @@ class Shots:
     def posteriors(self, model: Dense, daylight: Array, doubt: float, which: Array) -> tuple[Array, Array]:
         """Each shot's probabilities if the camera's daylight has this chroma, and the lights that they are of."""
         guess, known = DaylightGuess(from_chroma(daylight), doubt, mix=self.mix), model.known(doubt)
-        opinions = model.opinions([Question([guess.seen(self.samples[index])], known) for index in which])
-        masses = list(map(model.fusion.fused, opinions))
+        posteriors = model.posteriors([NetworkInput([guess.seen(self.samples[index])], known) for index in which])
+        masses = list(map(model.fusion.fused, posteriors))
         return np.array(masses), guess.in_camera(model.grid.lights)
 
 

@@ -1,1 +1,1 @@
-"""Each network, as one `nn.Module`. Only this package and `training` import PyTorch."""
+"""Each network, as one `nn.Module`."""

@@ -1,1 +1,1 @@
-"""From a light to pixels: developing sensor data, adapting a photo, simulating a camera."""
+"""From a light to pixels: the correction, and developing sensor data."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from greycard.balance.finding import Finding
+from greycard.balance.finding import Finding, Subject
 from greycard.balance.light_sources import Estimated, LightSource
 from greycard.balance.steady import Verdict, Witness
 from greycard.change.meter import ChangeMeter, Reading
@@ -115,7 +115,7 @@ class Observer:
         try:
             return self._light_source.find(picture)
         except UnmeasurableError:  # The card is out of view, or too dark or too bright for now.
-            return Finding.given(picture, as_it_came(picture.image), "given", status="no-evidence")
+            return Finding.given(Subject.of(picture), as_it_came(picture.image), "given", status="no-evidence")
 
     def _has_faded_out(self, view: Thumbnail) -> bool:
         """A cut straight to a night scene is no fade."""

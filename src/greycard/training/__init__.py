@@ -1,1 +1,1 @@
-"""Training: the only package that imports PyTorch."""
+"""Training each method that learns, and simulating what it learns from."""

@@ -17,7 +17,7 @@ from greycard.models.experts import ExpertNetworks
 from greycard.models.photos import PhotoNetwork
 from greycard.models.saving import load_weights, weights_of
 from greycard.training import settings as chosen
-from greycard.training.objectives import ForPhotos, ForSensors, Pupils
+from greycard.training.objectives import ForPhotos, ForSensors, TrainedParts
 from greycard.training.optimiser import (
     Optimisers,
     Schedule,
@@ -76,16 +76,16 @@ def _stored(networks: Networks) -> dict[str, Array]:
     }
 
 
-def _runs(networks: Networks, schedule: Schedule) -> list[tuple[Pupils, Schedule, Optimisers]]:
+def _runs(networks: Networks, schedule: Schedule) -> list[tuple[TrainedParts, Schedule, Optimisers]]:
     """Experts that share nothing learn each at its own pace."""
     if isinstance(networks, PhotoNetwork):
-        return [(Pupils(network=networks), schedule, for_photo_network)]
+        return [(TrainedParts(network=networks), schedule, for_photo_network)]
     quick = replace(schedule, rate=HISTOGRAM_RATE * schedule.rate)
     if networks.guide:
-        return [(Pupils(networks.histograms, networks.backbone, networks.guide), quick, for_guided_experts)]
+        return [(TrainedParts(networks.histograms, networks.backbone, networks.guide), quick, for_guided_experts)]
     short = replace(schedule, steps=max(round(BACKBONE_STEPS * schedule.steps), 1))
-    of_backbone = [(Pupils(backbone=networks.backbone), short, adamw_for_pretrained)] if networks.backbone else []
-    return [(Pupils(networks.histograms), quick, muon_and_adam), *of_backbone]
+    of_backbone = [(TrainedParts(backbone=networks.backbone), short, adamw_for_pretrained)] if networks.backbone else []
+    return [(TrainedParts(networks.histograms), quick, muon_and_adam), *of_backbone]
 
 
 def train(
@@ -117,12 +117,12 @@ def train(
         seed, old = schedule.seed + member, init.members[member % len(init.members)] if init else None
         networks = _start(shape, len(named), seed, old)
         runs = _runs(networks, replace(schedule, seed=seed))
-        for index, (pupils, run, optimisers) in enumerate(runs):
+        for index, (learning, run, optimisers) in enumerate(runs):
             checkpoints.append(schedule.checkpoint and schedule.checkpoint.with_suffix(f".{member}-{index}.checkpoint"))
             objective = (
-                ForSensors(pupils, shape.grid, cameras, len(named), album)
+                ForSensors(learning, shape.grid, cameras, len(named), album)
                 if method == SENSOR
-                else ForPhotos(pupils, shape.grid, labelled, album)
+                else ForPhotos(learning, shape.grid, labelled, album)
             )
             optimise(
                 objective.to(best_device()), objective, replace(run, checkpoint=checkpoints[-1]), overall, optimisers

@@ -41,7 +41,7 @@ FROM_PHOTOS = 19
 """Of each batch, when there are labelled scenes too. Only those have true labels."""
 
 
-class Pupils(NamedTuple):
+class TrainedParts(NamedTuple):
     """The parts of `ExpertNetworks` that learn in one run, or a whole `network`."""
 
     histograms: HistogramNetwork | None = None
@@ -56,9 +56,9 @@ class Objective(nn.Module):
     Each of the experts that it is given is scored on its own answer, so that their errors stay their own.
     """
 
-    def __init__(self, pupils: Pupils, grid: Grid) -> None:
+    def __init__(self, learning: TrainedParts, grid: Grid) -> None:
         super().__init__()
-        self.histograms, self.backbone, self.guide, self.network = pupils
+        self.histograms, self.backbone, self.guide, self.network = learning
         self.thinned = Gather(THIN)
         self.lights, self.places, self.axes = constant(grid.lights), constant(grid.chroma), constant(CHROMA_AXES)
 
@@ -90,8 +90,10 @@ class ForSensors(Objective):
     evidence. So each set's offset from the median set is learned, and taken off wherever the camera is not named.
     """
 
-    def __init__(self, pupils: Pupils, grid: Grid, cameras: Sequence[Samples], named: int, album: Album | None) -> None:
-        super().__init__(pupils, grid)
+    def __init__(
+        self, learning: TrainedParts, grid: Grid, cameras: Sequence[Samples], named: int, album: Album | None
+    ) -> None:
+        super().__init__(learning, grid)
         self.cameras, self.named, self.photos = cameras, named, as_sensor_data(album) if album else None
         families = np.array([camera.family for camera in (*cameras, self.photos) if camera])
         self.in_set = families[:, None] == np.unique(families)
@@ -115,8 +117,10 @@ class ForPhotos(Objective):
     A photo that is right is to be called white, and its colours teach nothing about how large a cast is.
     """
 
-    def __init__(self, pupils: Pupils, grid: Grid, labelled: LabelledScenes | None, album: Album | None) -> None:
-        super().__init__(pupils, grid)
+    def __init__(
+        self, learning: TrainedParts, grid: Grid, labelled: LabelledScenes | None, album: Album | None
+    ) -> None:
+        super().__init__(learning, grid)
         self.labelled, self.album, self.colour_error = labelled, album, ColourError()
         self.is_white, self.to_sensor = constant(grid.is_neutral), constant(TO_SENSOR)
 

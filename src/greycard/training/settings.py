@@ -22,12 +22,12 @@ SHAPES = {
 SENSOR_FUSION, SENSOR_WIDENING = Fusion(powers=(0.9,)), 0.81
 """As scripts/fit_sensor_fusion.py prints them."""
 CAMERA_EVIDENCE = CameraEvidence(
-    heed=1.0,
+    balance_weight=1.0,
     trust=0.58,
     trust_lost=0.202,
     spread=0.11,
     spread_lost=1.0,
-    blunder=0.015,
+    outlier_likelihood=0.015,
     preset_odds=1.0,
     lamp_odds=1.5,
     sun_odds=2.0,
@@ -45,7 +45,10 @@ CAST_PRIOR = CastPrior(
 PHOTO_WIDENING = 0.99
 """These two are as scripts/fit_photo_settings.py prints them."""
 
-_TWO_EXPERTS = {SENSOR: Fusion((0.8, 0.1), dissent=0.03), RENDERED: Fusion((0.5, 0.4), dissent=0.04, discord=16.0)}
+_TWO_EXPERTS = {
+    SENSOR: Fusion((0.8, 0.1), mean_share=0.03),
+    RENDERED: Fusion((0.5, 0.4), mean_share=0.04, gap_weight=16.0),
+}
 _WIDENING_ALONE = 0.95
 """For a histogram network with no second expert, as in a model that is fine-tuned from an older one."""
 

@@ -166,7 +166,7 @@ def follow(
             shots.append(_RecordedShot(seen.finding))
         has_begun |= seen.is_cut
         shots[-1].add(seen, seconds)
-        notices += wording.first_of_their_kinds(seen.finding.picture_notices, kinds_said)
+        notices += wording.first_of_their_kinds(seen.finding.subject.notices, kinds_said)
         times.append(time)
         watch(picture)
         progress("finding the light", len(times), max(footage.count, len(times)) if footage.count else 0)

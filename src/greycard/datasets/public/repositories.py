@@ -35,7 +35,10 @@ class Downloads:
     def _git(self, name: str, *arguments: str, given: str = "") -> str:
         if not (git := shutil.which("git")):
             raise MissingExtraError("downloading needs git; install it")
-        command, environment = [git, "-C", self.folder / name, *arguments], os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+        command, environment = (
+            [git, "-C", str(self.folder / name), *arguments],
+            os.environ | {"GIT_TERMINAL_PROMPT": "0"},
+        )
         done = subprocess.run(command, input=given, capture_output=True, encoding="utf-8", env=environment)
         if done.returncode:
             cause = " ".join(done.stderr.split()[-30:])

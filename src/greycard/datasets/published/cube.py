@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from greycard.datasets.published.cameras import camera_named
-from greycard.datasets.published.listing import Chart, Listing, Shot, png_files, visible
+from greycard.datasets.published.listing import ChartMask, ListedShot, Listing, png_files, visible
 from greycard.errors import InputError
 from greycard.storage.text import check_unique, read_table
 
 _BLACK, _HIGHEST_CLIP = 2048, 16383
 _LOWEST_CLIP = 12000
 """The clipping level differs from shot to shot and is not published. A shot that stays below this has not clipped."""
-_CUBE = replace(Chart.box(648 - 175, 432 - 250, 648, 432), frame=(648, 432))
+_CUBE = replace(ChartMask.box(648 - 175, 432 - 250, 648, 432), frame=(648, 432))
 """The SpyderCube is always within this corner, which SimpleCube++ has blanked."""
 
 
@@ -36,7 +36,7 @@ def _listing(labels: Path) -> Listing:
     for row in rows:
         if row["image"] not in pictures:
             raise row.error(f"no picture is named {row['image']!r} in {labels.parent / 'PNG'}")
-        shots.append(Shot(pictures[row["image"]], np.array(row.light("" if is_simple else "mean_")), _CUBE))
+        shots.append(ListedShot(pictures[row["image"]], np.array(row.light("" if is_simple else "mean_")), _CUBE))
     name = f"cube-simple-{labels.parent.resolve().name}" if is_simple else "cube-canon-550d"
     return Listing(name, camera_named("canon-550d", _BLACK, _HIGHEST_CLIP), shots, [labels], _LOWEST_CLIP)
 

@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from greycard.datasets.published.cameras import camera_named
-from greycard.datasets.published.listing import Chart, Listing, Shot, checked_light, png_files, read_matlab, visible
+from greycard.datasets.published.listing import (
+    ChartMask,
+    ListedShot,
+    Listing,
+    checked_light,
+    png_files,
+    read_matlab,
+    visible,
+)
 from greycard.errors import InputError
 from greycard.storage.text import read_text
 
@@ -20,7 +28,7 @@ def label_files(folder: Path) -> list[Path]:
     return visible(folder, "real_illum_568*.mat", "ground*truth*/real_illum_568*.mat")
 
 
-def _chart(path: Path) -> Chart:
+def _chart(path: Path) -> ChartMask:
     """The first line is the size of the picture that was marked, and the next four are the chart's corners."""
     lines = read_text(path).strip().splitlines()[:5]
     try:
@@ -29,7 +37,7 @@ def _chart(path: Path) -> Chart:
         numbers = np.zeros((5, 2))
     if not (np.isfinite(numbers).all() and numbers[0].min() > 0):
         raise InputError(f"{path} must start with a width and height, and then the x and y of four corners")
-    return Chart(numbers[1:], tuple(numbers[0]))
+    return ChartMask(numbers[1:], tuple(numbers[0]))
 
 
 def _standard_folds(path: Path, count: int) -> list[int]:
@@ -58,7 +66,7 @@ def listings(folder: Path) -> list[Listing]:
         if picture.stem not in outlines:
             raise InputError(f"{folder} has no coordinates/{picture.stem}_macbeth.txt, so its chart cannot be masked")
         label = checked_light(light, f"{labels}, {picture.stem}")
-        shots.append(Shot(picture, label, _chart(outlines[picture.stem]), fold))
+        shots.append(ListedShot(picture, label, _chart(outlines[picture.stem]), fold))
     files = [labels, *fold_files, *outlines.values()]
     return [
         Listing(f"gehler-{name}", camera_named(name, black, white), its_rows, files)

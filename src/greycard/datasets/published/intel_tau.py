@@ -7,7 +7,7 @@ the loader of Laakom, the set's first author.
 from pathlib import Path
 
 from greycard.datasets.published.cameras import camera_named
-from greycard.datasets.published.listing import Listing, Shot, checked_light, visible
+from greycard.datasets.published.listing import ListedShot, Listing, checked_light, visible
 from greycard.errors import InputError
 from greycard.storage.text import read_text
 
@@ -19,11 +19,11 @@ def label_files(folder: Path) -> list[Path]:
     return visible(folder, "*.wp", "field_?_cameras/*.wp", "lab_printouts/*.wp", "lab_realscene/*.wp")
 
 
-def _shot(label: Path) -> Shot:
+def _shot(label: Path) -> ListedShot:
     picture = label.with_suffix(".tiff")
     if not picture.is_file():
         raise InputError(f"{label} has no {picture.name} beside it; of INTEL-TAU, the processed 1080p version is read")
-    return Shot(picture, checked_light(read_text(label).replace(",", " ").split(), label))
+    return ListedShot(picture, checked_light(read_text(label).replace(",", " ").split(), label))
 
 
 def listings(folder: Path) -> list[Listing]:

@@ -20,14 +20,14 @@ _MARGIN = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class ChartMask:
     """Four corners (x, y), in any order. They count in a picture of `frame` (width, height), or else in pixels."""
 
     corners: Array
     frame: tuple[float, float] | None = None
 
     @classmethod
-    def box(cls, left: float, top: float, right: float, bottom: float) -> "Chart":
+    def box(cls, left: float, top: float, right: float, bottom: float) -> "ChartMask":
         return cls(np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float))
 
     def outside(self, height: int, width: int) -> Array:
@@ -43,10 +43,10 @@ class Chart:
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class ListedShot:
     picture: Path
     light: Array
-    chart: Chart | None = None
+    chart: ChartMask | None = None
     fold: int | None = None
 
 
@@ -60,7 +60,7 @@ class Listing:
 
     name: str
     camera: Camera
-    shots: Sequence[Shot]
+    shots: Sequence[ListedShot]
     files: Sequence[Path]
     lowest_clip: float | None = None
 

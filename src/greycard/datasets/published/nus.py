@@ -7,7 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from greycard.datasets.published.cameras import camera_named
-from greycard.datasets.published.listing import Chart, Listing, Shot, checked_light, png_files, read_matlab, visible
+from greycard.datasets.published.listing import (
+    ChartMask,
+    ListedShot,
+    Listing,
+    checked_light,
+    png_files,
+    read_matlab,
+    visible,
+)
 from greycard.errors import InputError
 
 _CAMERAS = {
@@ -42,8 +50,8 @@ def _listing(labels: Path, pictures: Mapping[str, Path]) -> Listing:
         stem = Path(str(image_name).strip()).stem
         if stem not in pictures:
             raise InputError(f"{labels} lists {stem}, but there is no {stem}.PNG")
-        chart = Chart.box(left - 1, top - 1, right, bottom)  # MATLAB counts from 1, and includes both ends.
-        shots.append(Shot(pictures[stem], checked_light(light, f"{labels}, {stem}"), chart))
+        chart = ChartMask.box(left - 1, top - 1, right, bottom)  # MATLAB counts from 1, and includes both ends.
+        shots.append(ListedShot(pictures[stem], checked_light(light, f"{labels}, {stem}"), chart))
     return Listing(f"nus-{name}", camera, shots, [labels])
 
 

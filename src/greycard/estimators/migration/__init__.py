@@ -15,6 +15,7 @@ from greycard.types import FilePath
 _STEPS = {
     1: {"dense": dense.from_1, "cocoa": cocoa.from_1, "multi-hypothesis": multi_hypothesis.from_1},
     2: {"dense": dense.from_2},
+    3: {"dense": dense.from_3},
 }
 """From each version to the next, for the methods whose names start so."""
 

@@ -23,6 +23,7 @@ _VERSION_2_EVIDENCE = {
     "lamp_odds": 1.5,
     "sun_odds": 2.0,
 }
+_SINCE_4 = {"dissent": "mean_share", "discord": "gap_weight", "heed": "balance_weight", "blunder": "outlier_likelihood"}
 _AS_A_MEAN = 1.0
 """A softness under which the cast cannot jump from one peak of the posterior to another."""
 
@@ -64,3 +65,10 @@ def from_2(model: Model) -> Model:
         settings["cast_prior"] = {"white_is_right": float(may_be_right)}
         settings["softness"] = _AS_A_MEAN if may_be_right else settings["softness"]
     return replace(model, settings=settings | {"shape": shape})
+
+
+def from_3(model: Model) -> Model:
+    """Four settings had other names."""
+    groups = {name: group for name, group in model.settings.items() if name in ("fusion", "camera_evidence")}
+    renamed = {name: {_SINCE_4.get(key, key): value for key, value in group.items()} for name, group in groups.items()}
+    return replace(model, settings=model.settings | renamed)

@@ -12,7 +12,7 @@ _STANDARD = (b"hdrl", b"avih", b"strl", b"odml", b"INFO", b"JUNK", b"PAD ", b"mo
 DATE = b"IDIT"
 
 
-class Chunk(NamedTuple):
+class RiffChunk(NamedTuple):
     """A list goes by its own name, not by `LIST`. `body` is where its data or its chunks lie."""
 
     name: bytes
@@ -32,7 +32,7 @@ class Extras(NamedTuple):
         return len(self.in_headers + self.at_top) + _HEADER.size
 
 
-def _chunks(file: BinaryIO, within: range) -> Iterator[Chunk]:
+def _chunks(file: BinaryIO, within: range) -> Iterator[RiffChunk]:
     at = within.start
     while at + _HEADER.size <= within.stop:
         file.seek(at)
@@ -40,21 +40,21 @@ def _chunks(file: BinaryIO, within: range) -> Iterator[Chunk]:
         body = range(at + _HEADER.size, at + _HEADER.size + size)
         if body.stop > within.stop or not name.isascii() or not name.decode().isprintable():
             return
-        yield Chunk(file.read(4), at, body[4:]) if name == b"LIST" and size >= 4 else Chunk(name, at, body)
+        yield RiffChunk(file.read(4), at, body[4:]) if name == b"LIST" and size >= 4 else RiffChunk(name, at, body)
         at = body.stop + size % 2
 
 
-def _top(file: BinaryIO) -> list[Chunk]:
+def _top(file: BinaryIO) -> list[RiffChunk]:
     file.seek(0)
     _, size = _HEADER.unpack(file.read(_HEADER.size))
     return list(_chunks(file, range(_FIRST_CHUNK, min(_HEADER.size + size, file.seek(0, 2)))))
 
 
-def _inside(file: BinaryIO, chunks: list[Chunk], name: bytes) -> list[Chunk]:
+def _inside(file: BinaryIO, chunks: list[RiffChunk], name: bytes) -> list[RiffChunk]:
     return [inner for chunk in chunks if chunk.name == name for inner in _chunks(file, chunk.body)]
 
 
-def _foreign(file: BinaryIO, chunks: list[Chunk]) -> bytes:
+def _foreign(file: BinaryIO, chunks: list[RiffChunk]) -> bytes:
     found = b""
     for chunk in chunks:
         if chunk.name not in _STANDARD:

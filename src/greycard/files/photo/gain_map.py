@@ -22,7 +22,7 @@ _LEAST_COLOUR = 0.02
 """In stops between channels. Less is the noise of compression."""
 
 
-class Coding(NamedTuple):
+class GainCoding(NamedTuple):
     """Each for r, g and b. The map runs from `lowest` to `highest` stops, and the offsets keep black off zero."""
 
     lowest: Array
@@ -43,7 +43,7 @@ class GainMap(NamedTuple):
     """The alternate rendition, usually the HDR one, is the base picture raised by this many stops."""
 
     picture: Photo
-    coding: Coding
+    coding: GainCoding
 
     @property
     def has_colour(self) -> bool:
@@ -51,14 +51,14 @@ class GainMap(NamedTuple):
         return bool(np.ptp(self.coding.stops(sample / np.iinfo(sample.dtype).max), axis=2).max() > _LEAST_COLOUR)
 
 
-def _checked(rows: list[Array]) -> Coding:
-    coding = Coding(*(np.resize(row, 3) for row in rows))
+def _checked(rows: list[Array]) -> GainCoding:
+    coding = GainCoding(*(np.resize(row, 3) for row in rows))
     if not (np.abs(coding) < _MOST_STOPS).all() or (coding.gamma <= 0).any():
         raise InputError("the gain map does not say what its values mean")
-    return Coding(*np.array(coding, np.float32))
+    return GainCoding(*np.array(coding, np.float32))
 
 
-def coding_in_iso(data: bytes) -> Coding:
+def coding_in_iso(data: bytes) -> GainCoding:
     """After versions, flags and two headrooms, each channel has five fractions. Or all share a denominator."""
     whole = data.ljust(_ISO_HEADER.size + 3 * _ISO_CHANNEL.size, b"\0")
     flags, denominator = _ISO_HEADER.unpack_from(whole)
@@ -77,7 +77,7 @@ def _in_xmp(xmp: bytes, name: str) -> Array:
     return np.array([float(number) for number in numbers] or [_XMP_DEFAULTS[name]])
 
 
-def coding_in_jpeg(jpeg: bytes) -> Coding:
+def coding_in_jpeg(jpeg: bytes) -> GainCoding:
     """From the map's own segments."""
     bodies = [part.body for part in segments(jpeg) if part.is_metadata]
     if xmp := next((body for body in bodies if b"GainMapMax" in body), b""):

@@ -18,7 +18,7 @@ from greycard.training.photos.labelled import LabelledScenes
 from greycard.types import Array
 
 
-class Batch(NamedTuple):
+class RenderedPairs(NamedTuple):
     """B x 3 x 64 x 64 `wrong` photos and some pixels of the `right` ones, in linear sRGB.
 
     `chroma` is what became of mid-grey, in an average sensor's RGB. A photo that `is_right` needs no correction.
@@ -124,7 +124,7 @@ def _as_photographed(pixels: Tensor, rng: np.random.Generator) -> Tensor:
 
 def _rendered(
     cameras: Cameras, scenes: Tensor, warmth: Array, cast: Array, is_right: Array, rng: np.random.Generator
-) -> Batch:
+) -> RenderedPairs:
     """`warmth` is the true light's chroma along the locus. A scene that `is_right` does not get its `cast`."""
     count = len(scenes)
     cast = np.where(is_right[:, None], rng.normal(0, casts.RIGHT_SPREAD, (count, 2)), cast)
@@ -142,10 +142,10 @@ def _rendered(
     grey = cameras.rendered(cameras.inverse_curve(torch.full((count, 3, 1, 1), MID_GREY)) * gains, believed)
     light = grey.flatten(1).numpy().astype(np.float64)
     light = np.maximum(light, FAINTEST * light.max(1, keepdims=True))
-    return Batch(_as_photographed(wrong, rng), right, to_chroma(light @ TO_SENSOR.T), is_right)
+    return RenderedPairs(_as_photographed(wrong, rng), right, to_chroma(light @ TO_SENSOR.T), is_right)
 
 
-def from_photos(album: Album, size: int, rng: np.random.Generator) -> Batch:
+def from_photos(album: Album, size: int, rng: np.random.Generator) -> RenderedPairs:
     """Each is taken back through its camera. A photo that came with a cast first loses it."""
     photos, cast_scales = right_scenes(album, size, rng)
     cameras, cast = Cameras.random(size, rng), casts.random_casts(size, rng) * cast_scales[:, None] ** 0.75
@@ -161,7 +161,7 @@ def from_photos(album: Album, size: int, rng: np.random.Generator) -> Batch:
     return _rendered(cameras, cameras.scenes_behind(photos, warmth, rng) * each(exposure), warmth, cast, is_right, rng)
 
 
-def from_labelled(labelled: LabelledScenes, size: int, rng: np.random.Generator) -> Batch:
+def from_labelled(labelled: LabelledScenes, size: int, rng: np.random.Generator) -> RenderedPairs:
     """Most are under their own light, so a room is too warm more often than a street is."""
     scenes, lights = labelled.crops(size, rng)
     rows, count = some(scenes, SPLICED_LABELLED, rng)
