@@ -13,7 +13,7 @@ from support import records, save
 
 import greycard
 from greycard.datasets.dataset import holds_datasets, read_dataset, read_datasets
-from greycard.datasets.published.listing import Chart
+from greycard.datasets.published.listing import ChartMask
 
 LIGHTS = np.array([(0.45, 1, 0.7), (0.6, 1, 0.5), (0.75, 1, 0.35)])
 HEIGHT, WIDTH = 72, 108
@@ -168,6 +168,6 @@ def test_a_tilted_chart_is_hidden_whatever_the_order_of_its_corners():
     rows, columns = np.mgrid[:60, :80] + 0.5
     distance = abs(columns - 40) + abs(rows - 30)
     for _ in range(6):
-        free = Chart(rng.permutation([(40, 10), (60, 30), (40, 50), (20, 30)])).outside(60, 80)
+        free = ChartMask(rng.permutation([(40, 10), (60, 30), (40, 50), (20, 30)])).outside(60, 80)
         assert not free[distance <= 20].any()
         assert free[distance > 22].all()

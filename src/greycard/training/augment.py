@@ -29,10 +29,13 @@ DEEP_BLUE = 0.025
 """The share under a light that is bluer than any label, as at dusk or under water."""
 WEATHER = 0.07
 """Unless its camera is named, a light moves along the locus by this deviation: each set has a climate of its own."""
-REPAINTED, SOFTENED, HAZY = 0.6, 0.55, 0.2
+REPAINTED, SOFTENED, HAZY = 0.6, 0.4, 0.2
 """The shares in which one surface takes another colour; that are smoother than a thumbnail; and that have flare."""
-NOISY, LOG_NOISE = 0.55, (-4.5, -2.0)
-"""The share with shot noise, and the base-10 log of its variance at the mean level, over that level's square."""
+NOISY, LOG_NOISE = 0.4, (-5, -2.8)
+"""The share with shot noise, and the base-10 log of its variance at the mean level, over that level's square.
+
+More noise and blur than this make the model no steadier under either.
+"""
 FLAT = 0.015
 """The share that show one colour alone, and so say nothing about the light."""
 FRINGED = 0.3
