@@ -11,7 +11,7 @@ from make_synthetic_raw import light_of, sensor_data, write_dng
 from support import angle, load, output_of, records, save
 
 import greycard
-from greycard.balance.finding import Finding
+from greycard.balance.finding import Finding, Subject
 from greycard.balance.series import in_series
 from greycard.batch import examining, shoot
 from greycard.batch.headers import capture_in
@@ -49,7 +49,7 @@ def room(name, kelvin, second):
 def shot(warmth, second=0, *, space="camera", doubt=None, **capture):
     time, encoding = None if second is None else NOON + timedelta(seconds=second), SRGB if space == "srgb" else None
     prediction = Prediction(light_at(np.array([warmth, 0]), encoding), doubt=doubt)
-    return Finding(prediction, space, encoding, space, Capture(time, **capture), "planted")
+    return Finding(prediction, Subject(space, encoding, space, Capture(time, **capture), ()), "planted")
 
 
 def linked(shots):

@@ -22,7 +22,7 @@ _LEAST_CONTRAST = 0.15
 _LOOKED_AT = 9
 """A mistake about a whole data set shows in a third of this many of its pictures."""
 _POINTS_FOR_FADING = 32
-_SURELY_FADED = 0.8
+_SURELY_FADED = 0.85
 _ALMOST_NONE = 0.1
 """In the signal: the weakest channel's brightest values, over the strongest's."""
 

@@ -11,7 +11,7 @@
 Another shot's output may be the only copy of it, so nothing replaces that.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
@@ -74,6 +74,15 @@ def name_of_capture(time: datetime | None, *camera: str) -> list[str]:
     return [digest(repr((time.isoformat(), camera)).encode())]
 
 
+class _Named(NamedTuple):
+    """A name that may be an output's, and the record of the file that has it."""
+
+    target: Path
+    is_taken: bool
+    made: Made | None
+    is_untouched: bool
+
+
 @dataclass(frozen=True)
 class Rerun:
     """One output, `planned` in a `folder` that keeps its record.
@@ -89,21 +98,21 @@ class Rerun:
     task: str
     shot_of: Callable[[Path], Sequence[str]] | None
 
-    def _taken_names(self) -> Iterator[Path]:
-        """The planned name and the numbered ones after it, up to the first that was never used."""
+    @cached_property
+    def _outputs(self) -> list[_Named]:
+        """The planned name and the numbered ones after it, up to the first that was never used.
+
+        Each is looked at once, since another job may be writing beside this one.
+        """
+        outputs = []
         for number in count(1):
             target = self.planned.with_stem(f"{self.planned.stem}-{number}") if number > 1 else self.planned
-            yield target
-            if self.shot_of is None or not (target.exists() or Record.of(self.folder, target).path.exists()):
-                return
-
-    @cached_property
-    def _outputs(self) -> list[tuple[Path, Made | None, bool]]:
-        """Each name that may be this output's, its record if a file is there, and whether that is untouched."""
-        return [
-            (target, *(Record.of(self.folder, target).made(target) if target.is_file() else (None, False)))
-            for target in self._taken_names()
-        ]
+            record, is_taken = Record.of(self.folder, target), target.exists()
+            made, is_untouched = record.made(target) if is_taken and target.is_file() else (None, False)
+            outputs.append(_Named(target, is_taken, made, is_untouched))
+            if self.shot_of is None or not (is_taken or record.path.exists()):
+                break
+        return outputs
 
     @cached_property
     def _shot(self) -> set[str]:
@@ -121,7 +130,7 @@ class Rerun:
 
     def up_to_date(self) -> Place | None:
         """This decodes nothing."""
-        for target, made, is_untouched in self._outputs:
+        for target, _, made, is_untouched in self._outputs:
             if made and is_untouched and made.recipe == self.recipe:
                 return Place(target, Existing.UP_TO_DATE, made)
         return None
@@ -129,12 +138,11 @@ class Rerun:
     def place(self) -> Place:
         if place := self.up_to_date():
             return place
-        for target, made, is_untouched in self._outputs:
+        for target, _, made, is_untouched in self._outputs:
             if made and self._is_this_shot(target, made):
                 if not is_untouched:
                     return Place(target, Existing.NOT_OURS)
                 return Place(target, Existing.OUT_OF_DATE if made.task == self.task else Existing.OTHER_SETTINGS, made)
-        _, record_of_planned, _ = self._outputs[0]
-        if record_of_planned is None and self.planned.exists():
+        if self._outputs[0].is_taken and self._outputs[0].made is None:
             return Place(self.planned, Existing.NOT_OURS)
-        return Place(next(target for target, _, _ in self._outputs if not target.exists()), Existing.NOTHING)
+        return Place(next(named.target for named in self._outputs if not named.is_taken), Existing.NOTHING)
