@@ -111,7 +111,8 @@ def test_a_clips_curves_change_smoothly(run, slide, right):
     frames[10][:40, :60] = 0  # Alone, this frame's black would be another.
     run("video", film(frames), "-o", "out.mp4", "--restore", "--crf", 4)
     restored = [frame[60:] for frame in frames_of("out.mp4")]
-    assert mean_difference(restored[0], right[60:]) < mean_difference(slide[60:], right[60:]) / 2
+    as_a_still = greycard.correct(frames_of("in.mp4")[0], restore=True)[60:]
+    assert mean_difference(restored[0], right[60:]) < mean_difference(as_a_still, right[60:]) + 0.5
     assert levels_apart(restored[9], restored[10]) < 2
     run("video", "in.mp4", "--lut", "look.cube", "--restore")
     graded = output_of(

@@ -107,23 +107,23 @@ def _restoration_of(numbers: Array) -> Restoration:
     return Restoration(numbers[:9].reshape(3, 3), *np.split(numbers[9:], [3, 6, 9]))
 
 
-def smoothed(recolourings: Sequence[Recolouring | None], spread: float) -> list[Recolouring | None]:
+def smoothed(
+    recolourings: Sequence[Recolouring | None], spread: float, *, are_frames: bool
+) -> list[Recolouring | None]:
     """Consecutive restorations, each averaged with its neighbours under a Gaussian of so many places.
 
-    One that does quite another thing to grey is for another print or another light, and does not count.
+    Among stills, one that does quite another thing to grey is for another print on the same stand, and does not count.
     """
     found = {at: one for at, one in enumerate(recolourings) if isinstance(one, Restoration)}
     if not found:
         return list(recolourings)
     places, numbers = np.array(list(found)), np.array([np.concatenate(one, None) for one in found.values()])
-
     greys = np.concatenate([one.of_signal(np.full((1, 3), 0.5)) for one in found.values()])
+    greys /= np.inf if are_frames else _LIKE_GREYS
 
     def around(index: int) -> Restoration:
         near = slice(*places.searchsorted([places[index] - 3 * spread, places[index] + 3 * spread]))
-        apart = ((places[near] - places[index]) / spread) ** 2 + ((greys[near] - greys[index]) ** 2).sum(
-            1
-        ) / _LIKE_GREYS**2
+        apart = ((places[near] - places[index]) / spread) ** 2 + ((greys[near] - greys[index]) ** 2).sum(1)
         return _restoration_of(np.average(numbers[near], 0, np.exp(-apart / 2)))
 
     means = map(around, range(len(found))) if spread < np.inf else [_restoration_of(numbers.mean(0))] * len(found)

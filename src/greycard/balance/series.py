@@ -136,7 +136,7 @@ def _of_one_view(shots: Sequence[Finding]) -> Iterator[list[Finding]]:
         findings, witnesses = [shot for shot, _ in members], [witness for _, witness in members if witness]
         if len(members) > 1 and not (findings[0].recolouring and findings[0].encoding):  # Curves do a photo's part.
             findings = _with_one_balance(findings, witnesses)
-        curves = smoothed([shot.recolouring for shot in findings], TUNING.restoring_shots)
+        curves = smoothed([shot.recolouring for shot in findings], TUNING.restoring_shots, are_frames=False)
         yield [replace(shot, recolouring=its) if its else shot for shot, its in zip(findings, curves, strict=True)]
 
 

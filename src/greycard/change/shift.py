@@ -125,7 +125,7 @@ def shift_between(before: Thumbnail, after: Thumbnail, alignment: Alignment) -> 
     by_motion = slope * _UNSEEN_MOTION * (1 - _HAS_DETAIL.at(shared_detail.mean()))
     belief = (
         (1 - TUNING.stayed.at(stayed * (2.5 - 1.5 * is_colourful)))
-        * max(is_colourful, 1 - TUNING.on_one_colour.at(degrees))
+        * max(TUNING.several_colours.at(other_colours), 1 - TUNING.on_one_colour.at(degrees))
         * TUNING.agreeing.at(weights @ (distances < size / 2 + 2 * _CELL_NOISE))
         * ramp(size / (np.nan_to_num(by_motion) + 1e-9), 1, 2)
     )

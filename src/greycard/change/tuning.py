@@ -44,8 +44,10 @@ class Tuning:
     """The share that must change alike."""
     colourful: Ramp = Ramp(0.08, 0.18)
     """The share of that which is not of one colour. One colour may as well have been swapped."""
+    several_colours: Ramp = Ramp(0.05, 0.12)
+    """The same share, where nothing has stayed."""
     on_one_colour: Ramp = Ramp(3.0, 4.5)
-    """The degrees of change from which it is then in dispute, even if nothing has stayed."""
+    """The degrees from which a change of one colour is in dispute even then."""
     by_exposure: float = 0.35
     """A tone curve can change a colour's chroma by this share of itself, for each unit of level."""
     rest_seconds: float = 0.35

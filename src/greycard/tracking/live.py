@@ -116,7 +116,7 @@ class LiveTrack:
             return seen.finding, seen.finding.chroma
         if self._held is None:
             self._held, self._follower = _HeldBalance(witness, seen.finding), Follower()
-        chroma = self._follower.step(self._held.verdict(witness, seen), witness, seen.reading.shift.change, seconds)
+        chroma = self._follower.step(self._held.verdict(witness, seen), witness, seen.change, seconds)
         return self._held.finding, chroma
 
     def update(self, picture: Picture, seconds: float) -> Estimate:

@@ -39,6 +39,15 @@ class Observation(NamedTuple):
     is_cut: bool = False
     is_opening: bool = False
 
+    @property
+    def change(self) -> Array:
+        """The light's. What only comes into dispute after the witness, or out of it, has not changed since."""
+        shift, witness = self.reading.shift, self.witness
+        if witness is None:
+            return shift.change
+        since = shift.change - witness.change, shift.change + shift.disputed - witness.apparent_change
+        return np.asarray(witness.change + min(since, key=in_degrees))
+
 
 def _features(reading: Reading) -> Array:
     """Views whose features differ by under 1 are alike to the estimator."""

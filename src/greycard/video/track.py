@@ -63,7 +63,7 @@ class Track:
             frames = self.frames_of(shot)
             seconds = self.times[frames[-1]] - self.times[frames[0]]
             spread = np.inf if lock or not seconds else TUNING.restoring_seconds * len(frames) / seconds
-            restorations += smoothed(found[frames.start : frames.stop], spread)
+            restorations += smoothed(found[frames.start : frames.stop], spread, are_frames=True)
             findings.append(replace(finding, method=RESTORE, recolouring=restorations[self.middle_of(shot)]))
         notices = tuple(notice for notice in self.notices if notice != wording.FADED)
         return replace(self, findings=tuple(findings), restorations=restorations, notices=notices)
@@ -119,9 +119,9 @@ class _RecordedShot:
         self._frames, self._witnesses, self._finding, self._variety = array("d"), dict[Witness, int](), finding, -1.0
 
     def add(self, seen: Observation, seconds: float) -> None:
-        witness, shift = seen.witness, seen.reading.shift
+        witness = seen.witness
         number = np.nan if witness is None else self._witnesses.setdefault(witness, len(self._witnesses))
-        self._frames.extend([number, seconds, shift.level, *shift.change])
+        self._frames.extend([number, seconds, seen.reading.shift.level, *seen.change])
         if witness and witness.variety > self._variety:
             self._variety, self._finding = witness.variety, seen.finding
 
