@@ -12,8 +12,8 @@ from support import angle, output_of, save, tags
 
 import greycard
 from greycard.core.light import describe
-from greycard.files.sidecar import xmp
 from greycard.files.sidecar.adobe import Adobe
+from greycard.files.xmp import editing as xmp
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
 

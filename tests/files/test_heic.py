@@ -11,9 +11,9 @@ import pillow_heif
 import pytest
 
 import greycard
-from greycard.files.photo.boxes import Box
+from greycard.files.isobmff import Box
 from greycard.files.photo.heic import encode_heic, heic_views, read_heic
-from greycard.files.photo.heic_items import HIDDEN, Group, Item, Property, Reference
+from greycard.files.photo.heic_items import HIDDEN, Group, Item, ItemReference, Property
 from greycard.files.photo.heic_packer import pack
 from greycard.files.photo.heic_parser import parse
 
@@ -53,7 +53,7 @@ def add_picture(container, pixels, auxiliary=None):
     if auxiliary:
         item.flags = HIDDEN
         item.properties.append(Property(Box(b"auxC", bytes(4) + auxiliary + b"\0"), True))
-        container.references.append(Reference(b"auxl", number, (container.primary,)))
+        container.references.append(ItemReference(b"auxl", number, (container.primary,)))
     return number
 
 
@@ -72,9 +72,9 @@ def laden(scene):
     container.items[gains].flags = HIDDEN
     size = Property(Box(b"ispe", struct.pack(">3I", 0, 128, 96)), False)
     container.items[100] = Item(b"tmap", data=bytes(range(62)), inline=True, properties=[size])
-    container.references.append(Reference(b"dimg", 100, (container.primary, gains)))
+    container.references.append(ItemReference(b"dimg", 100, (container.primary, gains)))
     container.groups.append(Group(b"altr", bytes(4), 101, (100, container.primary), b"", []))
-    container.trailer = Box(b"mpvd", Box(b"ftyp", b"mp42").packed()).packed()
+    container.trailer = bytes(Box(b"mpvd", children=[Box(b"ftyp", b"mp42")]))
     return pack(container)
 
 
@@ -164,9 +164,9 @@ def test_a_motion_clip_is_kept(run, data):
 
 
 def test_samsungs_pointer_follows_the_clip(scene):
-    still, clip = heic(scene), Box(b"ftyp", b"mp42").packed()
+    still, clip = heic(scene), bytes(Box(b"ftyp", b"mp42"))
     pointer = b"MotionPhoto_Datampv2" + struct.pack(">II", len(still) + 8, len(clip))
-    written = recoloured(still + Box(b"mpvd", clip).packed() + Box(b"sefd", pointer).packed())[0].data
+    written = recoloured(still + bytes(Box(b"mpvd", clip)) + bytes(Box(b"sefd", pointer)))[0].data
     start, size = struct.unpack(">II", written[-8:])
     assert start != len(still) + 8
     assert written[start : start + size] == clip

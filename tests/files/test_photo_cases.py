@@ -18,9 +18,10 @@ from support import angle, load, output_of, save, tags
 import greycard
 from greycard.colour.spaces import ENCODINGS
 from greycard.files import exif
-from greycard.files.photo import icc, iptc, pointers, thumbnail
+from greycard.files.photo import icc, iptc, thumbnail
 from greycard.files.photo.reader import further_views, read_photo
 from greycard.files.photo.writer import encode_photo
+from greycard.files.xmp import pointers
 
 WARM = ("--temperature", 3500)
 CLIP = b"\0\0\0\x18ftypmp42" + bytes(range(200))

@@ -14,7 +14,7 @@ from test_photo_cases import WARM, colour_difference, difference, embedded, enco
 
 import greycard
 from greycard.colour.curves import SRGB
-from greycard.files.photo.heic_items import HIDDEN, Item, Reference
+from greycard.files.photo.heic_items import HIDDEN, Item, ItemReference
 from greycard.files.photo.heic_packer import pack
 from greycard.files.photo.heic_parser import parse
 from greycard.files.photo.reader import coloured_gain_maps, read_photo
@@ -160,7 +160,7 @@ def test_a_heics_gain_map_loses_the_cast(run, cases):
     number = add_picture(container, embedded(source, "MPImage2"))
     container.items[number].flags = HIDDEN
     container.items[number + 1] = Item(b"tmap", data=b"\0" + ISO_CODING)
-    container.references.append(Reference(b"dimg", number + 1, (container.primary, number)))
+    container.references.append(ItemReference(b"dimg", number + 1, (container.primary, number)))
     Path("a.heic").write_bytes(pack(container))
     run("correct", "a.heic", "-o", "out", "--patch", "36,8,24,48")
     written = read_photo(Path("out/a.heic").read_bytes())

@@ -11,7 +11,7 @@ from support import angle, tags
 import greycard
 from greycard.estimators.exposure import scene_lux
 from greycard.files import exif
-from greycard.files.raw import camera_tags, raf
+from greycard.files.raw import camera_tags, maker_notes
 from greycard.files.raw.maker_notes import MakerNote
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
@@ -119,4 +119,4 @@ def test_a_raw_that_is_darkened_to_save_highlights_gives_the_same_lux(tmp_path):
         with open_file(path, ReadOptions()) as picture:
             luxes.append(scene_lux(picture.image))
     assert luxes[1] == pytest.approx(luxes[0], rel=0.03)
-    assert raf.exposure_bias(path.read_bytes()[:1040]) == 0
+    assert maker_notes.fujifilm_exposure_bias(path.read_bytes()[:1040]) == 0

@@ -14,11 +14,11 @@ from raw_files import fractions, write_stored
 from support import angle, load, output_of
 
 import greycard
-from greycard.files.sidecar import xmp
 from greycard.files.sidecar.darktable import Darktable
 from greycard.files.sidecar.darktable_history import NAMESPACE, History
 from greycard.files.sidecar.rawtherapee import RawTherapee
 from greycard.files.sidecar.rawtherapee_matrices import MATRICES
+from greycard.files.xmp import editing as xmp
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
 

@@ -66,7 +66,8 @@ def adapt(
     With `chart` they show a ColorChecker, and `temperature` is that of their light, or those of their warm and cool
     lights. A shot that cannot be used is left out with a warning.
 
-    >>> camera = adapt(matrix=[[0.94, -0.32, -0.08], [-0.45, 1.24, 0.23], [-0.09, 0.18, 0.69]])
+    >>> import greycard
+    >>> camera = greycard.adapt(matrix=[[0.94, -0.32, -0.08], [-0.45, 1.24, 0.23], [-0.09, 0.18, 0.69]])
     >>> camera.matrix_daylight.round(2).tolist()
     [0.5, 1.0, 0.71]
     """

@@ -33,7 +33,10 @@ def learn(
     write, or from the folder of finished pictures `edited`, paired by name.
     One that greycard wrote is no edit. A file that cannot be read is left out with a warning.
 
-    >>> taste = learn(edited_folder, lights=edited_folder / "lights.csv")
+    >>> import greycard, pathlib, shutil
+    >>> shots = [shutil.copy("examples/synthetic.dng", f"shot-{number}.dng") for number in range(6)]
+    >>> _ = pathlib.Path("lights.csv").write_text("file,r,g,b\\n" + "".join(f"{shot},0.6,1,0.5\\n" for shot in shots))
+    >>> taste = greycard.learn(shots, lights="lights.csv")
     >>> taste.edits, taste.errors["taste"] < taste.errors["default"]
     (6, True)
     """

@@ -48,7 +48,8 @@ def angular_error(
 ) -> Any:
     """The angle in degrees between two lights at any scale: a float, or for arrays of lights an array.
 
-    >>> round(angular_error((0.5, 1, 0.6), (0.7, 1, 0.6)), 3)
+    >>> import greycard
+    >>> round(greycard.angular_error((0.5, 1, 0.6), (0.7, 1, 0.6)), 3)
     7.767
     """
     ours, theirs = _lights("found", found), _lights("truth", truth)
@@ -125,7 +126,10 @@ def evaluate(
     each picture's, in the order of `names`. A `model` file takes the place of `auto`, or is scored after the others.
     With a `protocol`, a method that learns is trained afresh for each fold or set, for `steps` batches.
 
-    >>> scores = evaluate(labelled_folder, "grey-world")
+    >>> import greycard, numpy as np
+    >>> lights = np.linspace((0.4, 1, 0.8), (0.8, 1, 0.4), 6)
+    >>> scenes = np.random.default_rng(0).uniform(0.1, 0.9, (6, 64, 64, 3)) * lights[:, None, None]
+    >>> scores = greycard.evaluate(scenes, "grey-world", lights=lights)
     >>> scores["count"], scores["mean"] < 10
     (6, True)
     """
@@ -164,7 +168,11 @@ def fuse(estimates: ArrayLike, model: FilePath) -> Array:
     `estimates` is N x inputs x 3, or N x frames x inputs x 3 for a video model, with the inputs in the model's
     order. The result is N x 3, green-normalised.
 
-    >>> fuse(np.full((4, 2, 3), (0.5, 1, 0.6)), table_model).shape
+    >>> import greycard, numpy as np
+    >>> rows = [(row, *[red, 1, 0.5] * 3) for row, red in enumerate(np.linspace(0.4, 0.9, 40))]
+    >>> np.savetxt("table.csv", rows, "%g", ",", header="name,r,g,b,a_r,a_g,a_b,b_r,b_g,b_b", comments="")
+    >>> model = greycard.train("table.csv", "cocoa", steps=200, output="fusing.safetensors")
+    >>> greycard.fuse(np.full((4, 2, 3), (0.5, 1, 0.6)), model).shape
     (4, 3)
     """
     loaded = load_model(model)

@@ -80,7 +80,8 @@ def estimate(source: Any, **given: Unpack[EstimateOptions]) -> Any:
     sensor's automatic balance chose) and `lux` are further evidence. `caution`, from 0 to 1, is how sure a photo's
     cast must be to go in full. `flat` is a picture of an evenly lit plain surface, whose shading is divided out first.
 
-    >>> light = estimate("examples/synthetic.dng")
+    >>> import greycard
+    >>> light = greycard.estimate("examples/synthetic.dng")
     >>> light.status, 2700 < light.temperature < 3700
     ('ok', True)
     """
@@ -100,7 +101,9 @@ def estimate_series(sources: Iterable[AnyPicture], **given: Unpack[EstimateOptio
 
     Files are linked by camera and capture time, and arrays count as consecutive shots. The options are `estimate`'s.
 
-    >>> first, second = estimate_series([warm_photo, warm_photo[:, 10:]])
+    >>> import greycard
+    >>> warm = greycard.correct("examples/synthetic.dng", strength=0)
+    >>> first, second = greycard.estimate_series([warm, warm[:, 10:]])
     >>> first.scene, second.scene, first.illuminant == second.illuminant
     (1, 1, True)
     """
@@ -227,8 +230,9 @@ def correct(
     of a JPEG, WebP or HEIC, from 1 to 100, and `size` is the most pixels on the longest side.
     `restore` mends a faded or underwater picture, and `true_colours` fits all 24 colours of the `chart`.
 
+    >>> import greycard, numpy as np
     >>> card = np.full((4, 4, 3), (150, 120, 90), np.uint8)
-    >>> correct(card, patch=(0, 0, 4, 4))[0, 0].tolist()
+    >>> greycard.correct(card, patch=(0, 0, 4, 4))[0, 0].tolist()
     [125, 125, 125]
     """
     amount = Amount(

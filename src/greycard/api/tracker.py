@@ -33,10 +33,12 @@ class Tracker:
     `response` is the time, in seconds, in which nine tenths of a change is followed. Without it, a cut or a change of
     light is followed at once.
 
-    >>> tracker = Tracker(fps=25)
-    >>> for frame in (warm_photo, warm_photo, 0 * warm_photo):
+    >>> import greycard
+    >>> warm = greycard.correct("examples/synthetic.dng", strength=0)
+    >>> tracker = greycard.Tracker(fps=25)
+    >>> for frame in (warm, warm, 0 * warm):
     ...     light = tracker.update(frame)
-    >>> light.status, light.temperature < 4000  # The black frame keeps the light before it.
+    >>> light.status, light.temperature < 5000  # The black frame keeps the light before it.
     ('no-evidence', True)
     """
 

@@ -46,8 +46,11 @@ def train(
 
     With `lights`, their N x 3 labels, `data` is N pictures in memory.
 
-    >>> path = train(labelled_folder, "cocoa-fast", steps=50, output=labelled_folder / "mine.safetensors")
-    >>> estimate("examples/synthetic.dng", model=path).method
+    >>> import greycard, numpy as np
+    >>> lights = np.linspace((0.4, 1, 0.8), (0.8, 1, 0.4), 6)
+    >>> scenes = np.random.default_rng(0).uniform(0.1, 0.9, (6, 64, 64, 3)) * lights[:, None, None]
+    >>> path = greycard.train(scenes, "cocoa-fast", lights=lights, steps=50, output="mine.safetensors")
+    >>> greycard.estimate("examples/synthetic.dng", model=path).method
     'cocoa-fast'
     """
     paths = [checked_path("data", path) for path in listed(data)] if lights is None else []

@@ -26,8 +26,10 @@ _EDGE = 0.1
 """In the log of any channel: a step between cells that is no shading."""
 _LEAST_OF_FRAME = 1 / 3
 """A rival ground that is small must hold this share of the picture's outermost cells."""
-_AS_BRIGHT, _FAR_DARKER = 0.7, 0.4
-"""A rival's brightness over the ground's."""
+_AS_BRIGHT = 0.7
+"""A rival with this share of the ground's brightness is as likely to be the ground."""
+_FAR_DARKER = 0.4
+"""One with this share of it is far darker."""
 _MOST_TINT_OF_PAPER = 0.15
 """In log chroma, across the locus."""
 _ADVICE = "point to something grey with --patch (patch=)"

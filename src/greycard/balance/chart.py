@@ -16,8 +16,10 @@ from greycard.errors import MissingExtraError, UnmeasurableError, require
 from greycard.pictures.picture import Picture
 from greycard.types import Array
 
-_LONGEST, _SHORTEST = 2000, 48
-"""The picture is searched with at most this many pixels a side. One narrower than the second holds no chart."""
+_LONGEST = 2000
+"""Pixels a side with which a picture is searched, at most."""
+_SHORTEST = 48
+"""A picture with fewer pixels a side holds no chart."""
 _MIDDLE_GREYS = (0.18, 0.6, 0.06)
 """The picture's mean is brought to each of these in turn, for a chart in even light, in shade and in a spotlight."""
 _MOST_CLIPPED = 0.1

@@ -15,8 +15,12 @@ from greycard.errors import UnmeasurableError
 from greycard.types import Array
 
 LEAST_PATCHES = 18
-_TURNS, _NUDGE, _SOFTNESS = 25, 1e-5, 0.5
-"""Gauss-Newton's turns and its step for slopes. Differences below the softness count as squares."""
+_TURNS = 25
+"""Of Gauss and Newton's method."""
+_NUDGE = 1e-5
+"""The step by which slopes are measured."""
+_SOFTNESS = 0.5
+"""In CIEDE2000. A smaller difference counts as its square."""
 _DAMPING = 1.0
 _BURNT = Ramp(0.92, 0.99)
 """In the signal of the lowest channel: a highlight that is to stay white."""

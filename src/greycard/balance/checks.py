@@ -15,8 +15,10 @@ _POINTS = 40
 """Pixels a side that are looked at."""
 _LEAST_FLOOR = 0.2
 """A floor below this share of the median level hardly moves the estimate."""
-_NEUTRAL, _COLOURED = 0.12, 0.25
-"""The spread of log r, g and b below which the darkest values are grey, and above which the rest is not."""
+_NEUTRAL = 0.12
+"""The spread of log r, g and b below which the darkest values are grey."""
+_COLOURED = 0.25
+"""The spread above which the rest are not."""
 _LEAST_CONTRAST = 0.15
 """The brightest values must exceed the darkest by this share, or the picture is too flat to tell."""
 _LOOKED_AT = 9

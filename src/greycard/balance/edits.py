@@ -15,8 +15,10 @@ from greycard.pictures.picture import Picture
 from greycard.pictures.raw_file import RawFile
 from greycard.types import Array
 
-EDIT, CARRIED = "edit", "carried"
-"""The methods of a light that the user set in an editor, and of one that came from another shot's."""
+EDIT = "edit"
+"""The method of a light that the user set in an editor."""
+CARRIED = "carried"
+"""That of a light which came from another shot's edit."""
 
 
 def as_edited(picture: Picture) -> Finding | None:

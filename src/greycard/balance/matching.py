@@ -21,8 +21,10 @@ from greycard.render.correction import Correction
 from greycard.render.develop import camera_to_srgb
 from greycard.types import Array
 
-_CELLS, _TAPS = 110, 3
-"""Along a side of a square of the picture's area; and pixels along a side of a cell."""
+_CELLS = 110
+"""Along a side of a square of the picture's area."""
+_TAPS = 3
+"""Pixels along a side of a cell."""
 _COARSER = 2
 """The search is made on cells that are so many times larger."""
 _ZOOMS = [2 ** (step / 8) for step in range(-8, 9)]
@@ -32,7 +34,8 @@ _DARKEST = 0.02
 _FEWEST_CELLS = 100
 _GREYISH = 0.1
 """In log chroma. Cameras and exposures render greys alike and strong colours differently, so greys count most."""
-_STEPS, _NEAR_ENOUGH = 12, 5e-4
+_STEPS = 12
+_NEAR_ENOUGH = 5e-4
 
 
 class View:

@@ -14,7 +14,9 @@ from greycard.pictures.picture import Picture
 from greycard.types import METHODS
 
 # How far the rounding in a table can move each value.
-_MIRED_ROUNDING, _TINT_ROUNDING, _DEGREES_ROUNDING = 0.3, 0.06, 0.01
+_MIRED_ROUNDING = 0.3
+_TINT_ROUNDING = 0.06
+_DEGREES_ROUNDING = 0.01
 
 
 def _agreement(row: Saved, light: Estimate) -> list[bool]:

@@ -12,16 +12,22 @@ import numpy as np
 from greycard.colour.angles import recovery_error, unit
 from greycard.types import Array
 
-_NEIGHBOURS, _REACH = 12, 1.5
-"""So many shots on each side are averaged, and their weight falls by a factor of e over so many."""
+_NEIGHBOURS = 12
+"""Shots to each side that are averaged."""
+_REACH = 1.5
+"""Shots over which their weight falls by a factor of e."""
 _AGREEMENT = 0.45
 """Two shots agree when their lights are within this share of their combined radius."""
 _WATCHED = 10
 """Steps on each side from which it is judged how steady the light is."""
-_STEADY, _LEAST_STEADINESS = 0.75, 0.4
-"""The light is fully steady where the first share of neighbours agree, and never counts as less than the second."""
-_SECOND_TOLERANCE, _WIDEST_SECOND = 0.5, 2.5
-"""Averaged lights scatter less, so they are allowed this share of the first tolerance, and at most so many degrees."""
+_STEADY = 0.75
+"""The share of neighbours that agree where the light is fully steady."""
+_LEAST_STEADINESS = 0.4
+"""No light counts as less steady than this."""
+_SECOND_TOLERANCE = 0.5
+"""Averaged lights scatter less, so they are allowed this share of the tolerance."""
+_WIDEST_SECOND = 2.5
+"""Degrees that they are allowed at most."""
 _DRIFT = 1.0
 """Degrees. A shot starts a new scene when its averaged light is further than this from the scene's."""
 

@@ -27,7 +27,8 @@ FEATURES = (
 and from that light, the camera's balance, a photo's whole cast before any doubt, the picture's mean colour and that of
 its brightest parts."""
 KINDS = ("raws", "photos")
-_LARGEST_WEIGHT, _LARGEST_SHIFT = 10.0, 1.5
+_LARGEST_WEIGHT = 10.0
+_LARGEST_SHIFT = 1.5
 _BRIGHT_PERCENTILE = 90
 _MOST_SCENE_COLOUR = 0.6
 """In log chroma. Past this, a picture's colour is its subject's."""

@@ -23,7 +23,7 @@ class Found:
 
 
 @dataclass
-class Inputs:
+class FoundInputs:
     """`problems` are failures, such as an empty folder. `notices` say what was left out on purpose."""
 
     files: list[Found] = field(default_factory=list)
@@ -35,7 +35,7 @@ class Inputs:
 class _Walk:
     """Through folders and the links in them, each real folder once. The `output` folder is never entered."""
 
-    def __init__(self, output: Path | None, inputs: Inputs, named_clips: Iterable[Path]) -> None:
+    def __init__(self, output: Path | None, inputs: FoundInputs, named_clips: Iterable[Path]) -> None:
         self._output, self._inputs, self._named_clips = output, inputs, {clip.resolve() for clip in named_clips}
         self.clips: Counter[str] = Counter()
         self.other_pictures: Counter[str] = Counter()
@@ -89,9 +89,9 @@ class _Walk:
             yield f"left out {counted(self.own_outputs, 'picture')} that greycard wrote; name their folder to read them"
 
 
-def find_inputs(paths: Iterable[Path], output: Path | None = None, named_clips: Iterable[Path] = ()) -> Inputs:
+def find_inputs(paths: Iterable[Path], output: Path | None = None, named_clips: Iterable[Path] = ()) -> FoundInputs:
     """Each picture once. The `named_clips` are read too, so they are not passed over."""
-    inputs, skip = Inputs(), output and output.resolve()
+    inputs, skip = FoundInputs(), output and output.resolve()
     walk = _Walk(skip, inputs, named_clips)
     found: dict[Path, Found] = {}
     for path in paths:
@@ -108,11 +108,11 @@ def find_inputs(paths: Iterable[Path], output: Path | None = None, named_clips: 
     return inputs
 
 
-def for_editor(files: Sequence[Found], wanted: str | None, output: Path | None) -> Inputs:
+def for_editor(files: Sequence[Found], wanted: str | None, output: Path | None) -> FoundInputs:
     """When only the balance is wanted, the files without the photos that lie in folders among the raws."""
     if wanted is None or wanted not in editor_output.KINDS or not any(is_raw(found.path) for found in files):
-        return Inputs(list(files))
-    inputs = Inputs([found for found in files if found.named or is_raw(found.path)])
+        return FoundInputs(list(files))
+    inputs = FoundInputs([found for found in files if found.named or is_raw(found.path)])
     if photos := len(files) - len(inputs.files):
         inputs.notices.append(f"passed over {counted(photos, 'photo')}; --format {wanted} is for raw files")
     if copies := sum(output_format(found.path, wanted) != wanted for found in inputs.files):

@@ -20,8 +20,10 @@ _STILL_CAMERA = 0.04
 """A smaller move, as a share of the view, is a shake."""
 _CLEARLY_BETTER = 0.1
 """In significance. A search may find a passing thing, and not the scene."""
-_STILL_LAYOUT, _MOST_OTHERS = 0.02, 0.7
-"""A thing has come to stay if the layout moves by less than the first, and it covers less than the second."""
+_STILL_LAYOUT = 0.02
+"""A thing has come to rest when the layout moves by less."""
+_MOST_OTHERS = 0.7
+"""The share of the view that a thing may cover."""
 _AT_REST = 0.12
 """Of a `shift.distance`."""
 _UNMEASURED_MOVE = np.array([0, 0.25, 0])

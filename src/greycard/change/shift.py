@@ -13,9 +13,12 @@ from greycard.types import Array
 
 _GREYISH = 0.2
 """In chroma. A photo's greys change as the light does, and its strong colours only roughly, so greys count most."""
-_STRONG_COLOUR, _PURE_COLOUR = 0.55, 1.4
-_DARK, _BLACK = -2.0, -3.5
-"""In chroma, and in log brightness from the mean. Cells follow a change of light less, and then not at all."""
+_STRONG_COLOUR = 0.55
+_PURE_COLOUR = 1.4
+_DARK = -2.0
+"""In log brightness from the mean. A darker cell follows a change of light less."""
+_BLACK = -3.5
+"""A darker cell does not follow it at all."""
 _ONE_COLOUR = 0.05
 """In chroma: cells that are nearer have one colour."""
 _SMALL_EXPOSURE = 0.25
@@ -28,8 +31,10 @@ _COLOUR_EDGE = 0.03
 """In chroma. A cell that differs so much from its neighbours is a mixture, which any motion changes."""
 _PLAIN_CELL = 0.25
 """What a cell without detail counts, beside one with it."""
-_HAS_DETAIL, _UNSEEN_MOTION = Ramp(0.08, 0.22), 100
-"""Of the detail that two views share. With none, a tilt of so many cells over a sky would pass for a new light."""
+_HAS_DETAIL = Ramp(0.08, 0.22)
+"""Of the detail that two views share."""
+_UNSEEN_MOTION = 100
+"""Cells by which a view without detail may have moved. A tilt over a sky would pass for a new light."""
 _DRAWN = 1e-4
 """A cell with less energy of detail is part of a bar or a caption's ground, and not of the scene."""
 _CELL_NOISE = 0.012

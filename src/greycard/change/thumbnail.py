@@ -12,7 +12,8 @@ from greycard.core.image import Image
 from greycard.estimators.sampling import Sampling, cell_means
 from greycard.types import Array
 
-OF_FRAMES, OF_STILLS = Sampling(spread=3, side=32), Sampling(spread=4, side=48)
+OF_FRAMES = Sampling(spread=3, side=32)
+OF_STILLS = Sampling(spread=4, side=48)
 _WELL_LIT = 0.06
 """A mean linear level."""
 _DEEP_SHADOW = -1.2

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def _one(source: Path, output: Path | None, job_for: "_JobFor", given: Mapping[str, Any]) -> None:
     from greycard.files.clip.writer import Output, container_of
-    from greycard.video.track_table import write_track
+    from greycard.video.track import write_track
 
     table, plot, lut, overwrite = given["table"], given["plot"], given["lut"], given["overwrite"]
     if not (output or table or plot or lut):

@@ -16,7 +16,8 @@ GREYS = slice(19, 23)
 """The white patch is slightly yellow, and the black one shows mostly flare and noise."""
 
 _A = np.array([1.0985, 1.0, 0.3559])
-_A_MIRED, _D65_MIRED = 1e6 / 2856, 1e6 / 6504
+_A_MIRED = 1e6 / 2856
+_D65_MIRED = 1e6 / 6504
 # XYZ for the CIE 1931 observer, from BabelColor's average of the reflectances of 30 charts.
 _UNDER_A = np.array([
     (.1472, .1122, .0224), (.4932, .3769, .0861), (.1740, .1732, .1107), (.1272, .1313, .0237), (.2655, .2281, .1403),

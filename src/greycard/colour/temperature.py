@@ -23,10 +23,12 @@ LOCUS_MIRED, LOCUS_U, LOCUS_V, _SLOPE = np.array([
 ]).T  # fmt: skip
 LOCUS_DU, LOCUS_DV = np.array([np.ones_like(_SLOPE), _SLOPE]) / np.hypot(1, _SLOPE)
 TINT_PER_UV = -3000.0
-_MIRED_STEPS, _UV_SCALE = np.diff(LOCUS_MIRED), np.array([1.0, 15, 3])
+_MIRED_STEPS = np.diff(LOCUS_MIRED)
+_UV_SCALE = np.array([1.0, 15, 3])
 
-COOLEST, WARMEST = 100_000.0, 1e6 / 600
-"""The ends of the scale in Kelvin. Lights beyond them are reported at the end."""
+COOLEST = 100_000.0
+"""Kelvin. A light beyond either end of the scale is reported at that end."""
+WARMEST = 1e6 / 600
 
 D65 = np.array([0.3127, 0.3290, 0.3583]) / 0.3290
 D55 = np.array([0.95682, 1.0, 0.92149])

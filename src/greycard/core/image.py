@@ -31,10 +31,15 @@ MAX_PIXELS = 250_000_000
 _UNKNOWN = Camera()
 _UNRECORDED = Capture()
 _NEAR_NEUTRAL = 0.15
-_SCENE_SIDE, _CHECKED_SIDE = 64, 24
+_SCENE_SIDE = 64
+_CHECKED_SIDE = 24
 _FAINTEST_AS_SHOT = 1e-20
-_DEEP_SHADE, _CANDLE, _FARTHEST_OFF_LOCUS = -1.2, 2.4, 0.3
-"""The lights that people usually live in, in log chroma from daylight."""
+_DEEP_SHADE = -1.2
+"""The bluest light that people usually live in, in log chroma from daylight."""
+_CANDLE = 2.4
+"""The warmest."""
+_FARTHEST_OFF_LOCUS = 0.3
+"""The most tinted."""
 
 
 def check_size(width: int, height: int) -> None:

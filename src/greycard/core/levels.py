@@ -11,8 +11,11 @@ CLIPPED = 0.98
 """From this share of the white level upwards, a value counts as clipped."""
 TOPS: dict[np.dtype[Any], int] = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
 """The integer types that the kernels read directly, and their greatest values."""
-_FAR_BELOW_BLACK, _FAR_ABOVE_WHITE = -0.1, 16
-_MOST_NEGATIVE_VALUES, _MOST_NEGATIVE_PIXELS, _MOST_ABOVE_WHITE = 0.34, 0.01, 0.01
+_FAR_BELOW_BLACK = -0.1
+_FAR_ABOVE_WHITE = 16
+_MOST_NEGATIVE_VALUES = 0.34
+_MOST_NEGATIVE_PIXELS = 0.01
+_MOST_ABOVE_WHITE = 0.01
 
 
 def usual_white(dtype: np.dtype[Any]) -> float:

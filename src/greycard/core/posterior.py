@@ -10,8 +10,10 @@ from greycard.colour.angles import to_chroma, unit
 from greycard.types import Array
 
 COVERAGE = 0.9
-WRONG, REACH = 5.0, 3.0
-"""Degrees. An estimate is wrong when it is further off than the first, and an alternative right within the second."""
+WRONG = 5.0
+"""Degrees from which an estimate is wrong."""
+REACH = 3.0
+"""Degrees within which an alternative is right."""
 APART = 4.0
 """Degrees. Alternatives lie at least this far from the estimate and from each other."""
 LEAST_PROBABILITY = 0.05
@@ -19,8 +21,10 @@ MOST_ALTERNATIVES = 3
 _CENTRE_STEPS = 5
 _CELL = 0.6
 """Degrees. A candidate stands for the lights around it, so no distance is taken as smaller than this."""
-_NEGLIGIBLE, _RULED_OUT = 5e-5, 1e-22
-_JOINT_BLUR, _JOINT_FLOOR = 0.03, 1e-2
+_NEGLIGIBLE = 5e-5
+_RULED_OUT = 1e-22
+_JOINT_BLUR = 0.03
+_JOINT_FLOOR = 1e-2
 _ONES = np.ones(3)
 
 

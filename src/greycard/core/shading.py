@@ -11,8 +11,10 @@ from greycard.core.levels import CLIPPED
 from greycard.errors import InputError
 from greycard.types import Array
 
-_CELLS, _TAPS = 32, 6
-"""A flat is read as so many cells a side, each the mean of so many pixels a side."""
+_CELLS = 32
+"""A flat is read as so many cells a side."""
+_TAPS = 6
+"""Pixels along a side of a cell."""
 _KNOTS = 65
 _DEGREE = 8
 """Of the polynomial that smooths it. That follows a microscope's field stop, and no speck of dust."""

@@ -7,8 +7,10 @@ import numpy as np
 
 from greycard.types import Array
 
-BT601, BT709, BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
-"""The shares of red and of blue in luma."""
+BT601 = (0.299, 0.114)
+"""Each of these is the shares of red and of blue in luma."""
+BT709 = (0.2126, 0.0722)
+BT2020 = (0.2627, 0.0593)
 
 
 class Plane(NamedTuple):

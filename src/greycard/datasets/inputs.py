@@ -12,7 +12,9 @@ from greycard.storage.text import check_unique, column_name, read_table
 from greycard.types import Array
 
 SPLITS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
-TRAIN, VALIDATION, TEST = 0, 1, 2
+TRAIN = 0
+VALIDATION = 1
+TEST = 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,14 @@ from greycard.core.arrays import possibly
 from greycard.core.image import Image
 from greycard.types import Array
 
-_GRAIN, _SAME_COLOUR = 0.04, 0.025
-"""In the signal from 0 to 1: how far a band's pixels may lie from its colour on average, and its lines' means."""
-_STEP, _STEP_OVER_GRAIN = 0.03, 4
-"""A pixel is not the band's when it is further from its colour than the first, and that many times its grain."""
+_GRAIN = 0.04
+"""In the signal: how far a band's pixels may lie from its colour, on average."""
+_SAME_COLOUR = 0.025
+"""How far the means of its lines may lie from it."""
+_STEP = 0.03
+"""In the signal: a pixel that is nearer to the band's colour is part of it."""
+_STEP_OVER_GRAIN = 4
+"""So is one within so many times its grain."""
 _LEAST_EDGE = 0.45
 """The share of a line that must stop being the band's at once."""
 _BLUR = 2

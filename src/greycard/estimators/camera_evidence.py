@@ -16,8 +16,10 @@ from greycard.core.posterior import Posterior
 from greycard.estimators.exposure import dimness_of, scene_lux
 from greycard.types import Array
 
-_LAMP_WARMTH, _LAMP_BLEND = 0.25, 0.2
-"""In log chroma from daylight: where lamps take over from the sky, and how gradually."""
+_LAMP_WARMTH = 0.25
+"""In log chroma from daylight: where lamps take over from the sky."""
+_LAMP_BLEND = 0.2
+"""The log chroma over which they do."""
 _DAYLIGHT_SPREAD = 0.15
 """From low sun to shade, in log chroma."""
 _SPREAD_ACROSS = 0.06

@@ -58,7 +58,7 @@ def fuse(model: Model, estimates: Array, present: Array | None = None) -> Array:
     return green_normalised(unit(lights + _LEAST_OUTPUT).mean(0))
 
 
-class Inputs:
+class InputEstimators:
     """The estimators that a model fuses. Those of the grey-edge family run together and share their work."""
 
     def __init__(self, method: str, names: Sequence[str], load: Callable[[str], Estimator]) -> None:
@@ -91,7 +91,7 @@ class Cocoa:
         self.name, self.model, self._load = model.method, model, load
         names = model.settings["inputs"]
         try:
-            self.inputs = Inputs(self.name, names, load)
+            self.inputs = InputEstimators(self.name, names, load)
         except ModelError:
             if any(map(names_a_function, names)):
                 raise

@@ -20,13 +20,20 @@ DAYLIGHT_Y = 0.02
 """Where outdoor lights lie across the locus, on average, when a matrix sets the common space."""
 _LEAST_MIXED = 0.01
 """No channel is mixed down below this share of green, since zero would mean missing."""
-_BARE_Y, _BARE_TO_SCALED = -0.26, 0.08
-"""A rough light greener than the first is a bare sensor's. That much less green, the data was certainly balanced."""
-_MEASURED_SPREAD, _SPREAD_OF_SENSORS = (0.03, 0.008), (0.09, 0.08)
+_BARE_Y = -0.26
+"""In chroma across the locus. A rough light that is greener is a bare sensor's."""
+_BARE_TO_SCALED = 0.08
+"""With so much less green, the data was certainly balanced."""
+_MEASURED_SPREAD = (0.03, 0.008)
+_SPREAD_OF_SENSORS = (0.09, 0.08)
 _LABELS_SLOPE = 0.07
 """As `LOCUS_SLOPE`, before any matrix has mixed the channels."""
-_AS_SHOT_REACH, _AS_SHOT_DOUBT = 0.3, 0.7
-_CLUSTER_WIDTH, _CLUSTER_TO_D55, _OUTDOORS, _FEWEST_OUTDOORS = 0.12, 0.03, 0.15, 5
+_AS_SHOT_REACH = 0.3
+_AS_SHOT_DOUBT = 0.7
+_CLUSTER_WIDTH = 0.12
+_CLUSTER_TO_D55 = 0.03
+_OUTDOORS = 0.15
+_FEWEST_OUTDOORS = 5
 
 
 class DaylightGuess(NamedTuple):

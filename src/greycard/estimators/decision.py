@@ -19,10 +19,14 @@ SHRINKAGE = 0.4
 """At the usual caution, how much the posterior's variance counts against the square of its mean."""
 _CAUTION_POWER = 5
 """Doubt weighs as this power of the caution over the usual one: nothing at 0, and 32 times as much at 1."""
-_INVISIBLE, _VISIBLE = 0.5, 1.0
-"""Degrees in an average sensor's RGB, which are about 1.6 times as many in sRGB."""
-_SUSPECTED_CAST, _SUSPECTED_CHANCE = 5.0, 0.5
-"""A cast is suspected when it would be this many such degrees, and the photo has at most this chance of being right."""
+_INVISIBLE = 0.5
+"""A smaller correction is none. Degrees in an average sensor's RGB, which are about 1.6 times as many in sRGB."""
+_VISIBLE = 1.0
+"""From here it is made in full."""
+_SUSPECTED_CAST = 5.0
+"""Such degrees from which a cast is worth naming."""
+_SUSPECTED_CHANCE = 0.5
+"""A photo with a higher chance of being right is not suspected."""
 _TINY = 1e-12
 
 

@@ -12,7 +12,8 @@ from greycard.types import Array
 _ROOM_LUX = 500.0
 _METER_CONSTANT = 250.0
 """An incident meter's calibration, in lux seconds."""
-_METERED_RAW, _METERED_PHOTO = 0.1, 0.18
+_METERED_RAW = 0.1
+_METERED_PHOTO = 0.18
 """The mean linear level of a picture that is exposed as the meter advises."""
 _METER_POINTS = 48
 _CLEARLY_WARM = 0.3

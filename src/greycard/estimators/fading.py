@@ -26,7 +26,8 @@ _LEAST_SPAN = 0.16
 _TONES = 6
 """Colour is measured in so many equal parts of a picture, from its darkest to its brightest."""
 _OPPONENTS = np.array([[1, -1, 0], [0, -1, 1], [1, 0, -1]], np.float32)
-_MOST_LOG_GAMMA, _MOST_CONTRAST = 1.2, 0.8
+_MOST_LOG_GAMMA = 1.2
+_MOST_CONTRAST = 0.8
 _TOE = 0.01
 """Added before a power, whose slope at black would otherwise have no limit."""
 

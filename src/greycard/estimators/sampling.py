@@ -25,7 +25,8 @@ MIN_PIXELS = 4
 """Fewer usable pixels than this are no evidence."""
 _FEWEST_BELOW_PEAK = 0.02
 """When a smaller share of the pixels is below the picture's maximum, it is flat and not clipped."""
-_DARKEST_REFLECTANCE, _DARKEST_SIGNAL = 0.003, 0.03
+_DARKEST_REFLECTANCE = 0.003
+_DARKEST_SIGNAL = 0.03
 _VIEW_SHIFTS = ((-1, -1), (1, 1), (-1, 1), (1, -1))
 """In quarters of a cell, down and across."""
 

@@ -29,7 +29,8 @@ _NUMBERS = (
     "camera_evidence",
     "unusual_light",
 )
-_LARGEST, _LONGEST = 100, 256
+_LARGEST = 100
+_LONGEST = 256
 _MOST_CANDIDATES = 4096
 
 

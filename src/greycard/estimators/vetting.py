@@ -21,8 +21,10 @@ OPERATORS = frozenset(
     Sigmoid Slice Softmax Softplus Split Sqrt Squeeze Sub Tanh Transpose Unsqueeze Where""".split()  # noqa: SIM905
 )
 MOST_NODES = 5000
-MOST_NUMBERS, NUMBERS_FOR_EACH_GIVEN = 50_000_000, 4000
-"""All the tensors of a run may hold the first for each picture, and the second for each number in COCOA's input."""
+MOST_NUMBERS = 50_000_000
+"""What all the tensors of a run may hold, for each picture."""
+NUMBERS_FOR_EACH_GIVEN = 4000
+"""What they may hold for each number in COCOA's input."""
 WORK_FOR_EACH_NUMBER = 100
 """Multiplications, for each number that is allowed."""
 _SHAPE_SIZED = 64

@@ -14,7 +14,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from greycard.export.building import Graph, Node
 from greycard.types import Array
 
-_FLOAT, _INDEX = int(ir.DataType.FLOAT), int(ir.DataType.INT64)
+_FLOAT = int(ir.DataType.FLOAT)
+_INDEX = int(ir.DataType.INT64)
 _SAME_NAME = ("abs", "exp", "log", "sqrt", "tanh")
 _OPERATORS = {name: name.title() for name in _SAME_NAME} | {
     **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow", "negative": "Neg"},

@@ -7,10 +7,13 @@ from greycard.core.capture import BalanceMode, Capture
 from greycard.files import exif
 from greycard.files import exif_fields as fields
 
-_FLASH, _SUB_SECONDS, _BALANCE_MODE = 37385, 37521, 41987
+_FLASH = 37385
+_SUB_SECONDS = 37521
+_BALANCE_MODE = 41987
 _SENSITIVITIES = (34866, 34865, 34867)
 """The recommended exposure index, the standard output sensitivity and the ISO speed."""
-_APEX_TIME, _APEX_APERTURE = 37377, 37378
+_APEX_TIME = 37377
+_APEX_APERTURE = 37378
 _MOST_STOPS = 32
 _FLASH_FIRED_BIT = 1
 _ISO_OVERFLOW = 2**16 - 1

@@ -17,8 +17,10 @@ COLUMNS = (
     *("file", "r", "g", "b", "space", "temperature", "tint"),
     *("radius", "status", "method", "picture", "check", "scene"),
 )
-MASK, SHOT = "mask", "shot"
-"""Further columns: a chart's rectangle, with which the table serves as a data set's labels; and a clip's shot."""
+MASK = "mask"
+"""The column of a chart's rectangle, with which the table serves as a data set's labels."""
+SHOT = "shot"
+"""The column of a clip's shot."""
 _CHOSEN_METHODS = ("patch", "chart", "background", "match", "temperature", "edit")
 _CHECKED = ("rgb", "temperature", "tint")
 

@@ -2,10 +2,15 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-HEADER, LONG_HEADER = 8, 16
-_TO_THE_END, _LONG_SIZE_FOLLOWS = 0, 1
+from greycard.errors import InputError
+
+HEADER = 8
+LONG_HEADER = 16
+_TO_THE_END = 0
+_LONG_SIZE_FOLLOWS = 1
 
 
 class Extent(NamedTuple):
@@ -41,3 +46,34 @@ def walk(data: bytes) -> Iterator[Extent]:
 
 def packed(kind: bytes, body: bytes) -> bytes:
     return struct.pack(">I4s", HEADER + len(body), kind) + body
+
+
+@dataclass
+class Box:
+    """A box holds `data`, and then its `children`."""
+
+    kind: bytes
+    data: bytes = b""
+    children: list["Box"] = field(default_factory=list)
+
+    def __bytes__(self) -> bytes:
+        return packed(self.kind, self.data + b"".join(map(bytes, self.children)))
+
+    def all(self, *kinds: bytes) -> list["Box"]:
+        return [child for child in self.children if child.kind in kinds]
+
+    def find(self, *path: bytes) -> "Box":
+        """The first box down this path, or an empty one that belongs to nothing."""
+        found = self
+        for kind in path:
+            found = next(iter(found.all(kind)), Box(kind))
+        return found
+
+    def remove(self, *kinds: bytes) -> None:
+        self.children = [child for child in self.children if child.kind not in kinds]
+
+    def numbers(self, layout: str, offset: int = 0) -> tuple[int, ...]:
+        try:
+            return struct.unpack_from(">" + layout, self.data, offset)
+        except struct.error:
+            raise InputError(f"it is damaged: its {self.kind.decode('latin-1')} box is cut short") from None

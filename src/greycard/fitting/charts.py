@@ -17,9 +17,12 @@ from greycard.core.camera import ILLUMINANTS, Camera
 from greycard.errors import InputError
 from greycard.types import Array
 
-_SAME_LIGHT, _TWO_LIGHTS = 0.08, 0.3
-"""In log chroma: shots this near are under one light, and lights this far apart each get a matrix."""
-_WARM_KELVIN, _FAR_MIRED = 4000, 80
+_SAME_LIGHT = 0.08
+"""In log chroma: shots this near are under one light."""
+_TWO_LIGHTS = 0.3
+"""Lights this far apart each get a matrix."""
+_WARM_KELVIN = 4000
+_FAR_MIRED = 80
 _TYPICAL_SENSOR = TYPICAL_DAYLIGHT[:, None] * AVERAGE_SENSOR
 
 

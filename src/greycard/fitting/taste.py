@@ -35,7 +35,8 @@ _SAME_DAY = 0.3
 """The correlation between the errors of one day's edits, which share their lights and the photographer's mood."""
 _LEAST_SCATTER = (0.02, 0.005)
 """In log chroma: no photographer repeats themselves better than this."""
-_ROBUST_STEPS, _FAR_OFF = 8, 2.0
+_ROBUST_STEPS = 8
+_FAR_OFF = 2.0
 """An edit that is this many times the median error away counts for half, as a look for one photo should."""
 
 

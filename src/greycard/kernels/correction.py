@@ -12,7 +12,9 @@ from greycard.kernels.jit import kernel
 from greycard.types import Array
 
 f32 = np.float32
-STRAIGHT, SQUARE, TABLE = 0, 1, 2
+STRAIGHT = 0
+SQUARE = 1
+TABLE = 2
 Numbers = tuple[np.float32, ...]
 Colour = tuple[np.float32, np.float32, np.float32]
 

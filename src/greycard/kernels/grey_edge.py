@@ -6,7 +6,9 @@ from greycard.kernels.jit import kernel
 from greycard.types import Array
 
 f32 = np.float32
-_SEEN, _CLIPPED, _PLANES = 3, 4, 5
+_SEEN = 3
+_CLIPPED = 4
+_PLANES = 5
 _MOST_MULTIPLIED_POWER = 16
 """Up to this whole power, repeated multiplication is quicker than `**`."""
 

@@ -6,12 +6,16 @@ from greycard.kernels.jit import kernel
 from greycard.types import Array
 
 f32, u32 = np.float32, np.uint32
-_SIGN, _INFINITY, _NAN = u32(0x8000), u32(0x7C00), u32(0x7E00)
+_SIGN = u32(0x8000)
+_INFINITY = u32(0x7C00)
+_NAN = u32(0x7E00)
 _EXTRA_BITS = u32(13)
 """Of the fraction, in float32."""
 _BETWEEN_BIASES = 112
 _SINGLE_INFINITY = u32(0x7F80_0000)
-_LEAST_NORMAL, _STEPS_IN_ONE, _TOO_LARGE = f32(2.0**-14), f32(2.0**24), f32(65520)
+_LEAST_NORMAL = f32(2.0**-14)
+_STEPS_IN_ONE = f32(2.0**24)
+_TOO_LARGE = f32(65520)
 
 
 @kernel

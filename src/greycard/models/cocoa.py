@@ -48,7 +48,7 @@ class Lstm(nn.Module):
         return hidden
 
 
-class Fusion(nn.Module):
+class CocoaNetwork(nn.Module):
     """What all of the networks have. `first` is the layer that reads the inputs."""
 
     def __init__(self, members: int, features: int, widths: Sequence[int]) -> None:
@@ -62,7 +62,7 @@ class Fusion(nn.Module):
         return hidden
 
 
-class Stills(Fusion):
+class Stills(CocoaNetwork):
     """A perceptron on the last frame's estimates."""
 
     def __init__(self, members: int, inputs: int, widths: Sequence[int] = (256, 128, 64)) -> None:
@@ -93,7 +93,7 @@ class Video(Stills):
         return self.light(self.head(self.lstm(self.features(estimates), present)).relu())
 
 
-class VideoPlus(Fusion):
+class VideoPlus(CocoaNetwork):
     """Each frame casts a weighted vote in log-chroma, and features pooled over the burst adjust the result.
 
     A frame is described by its inputs' offsets from their own mean and from the burst's, which no light changes,
@@ -138,7 +138,7 @@ class VideoPlus(Fusion):
         return torch.exp(((votes * trust).sum(2) + adjustment) @ axes)
 
 
-def network_of(method: str, members: int, inputs: int, widths: Sequence[int] | None = None) -> Fusion:
+def network_of(method: str, members: int, inputs: int, widths: Sequence[int] | None = None) -> CocoaNetwork:
     kind = Stills if method in STILLS else VideoPlus if method == PLUS else Video
     return kind(members, inputs) if widths is None else kind(members, inputs, widths)
 
@@ -146,7 +146,7 @@ def network_of(method: str, members: int, inputs: int, widths: Sequence[int] | N
 class Member(nn.Module):
     """A network of one member, as a model file holds it: its arguments and its lights have no M axis."""
 
-    def __init__(self, network: Fusion) -> None:
+    def __init__(self, network: CocoaNetwork) -> None:
         super().__init__()
         self.network = network
 

@@ -25,7 +25,8 @@ _PIXEL_FEATURES = 11
 _DARKEST = 2e-3
 """Added to a colour before its logarithm or its root, so that black has no chroma."""
 _GAMMA = 2.2
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = 0.45, 0.226
+_IMAGENET_MEAN = 0.45
+_IMAGENET_DEVIATION = 0.226
 _PEAK_GAIN = 12.0
 """Brings the gaps between the channels' highest values to a spread of about one."""
 _FIRST_PULL = 0.3

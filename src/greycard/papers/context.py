@@ -18,11 +18,12 @@ from greycard.types import Array, Progress, quiet
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from greycard.models.cocoa import Fusion
+    from greycard.models.cocoa import CocoaNetwork
 
 Rows = dict[str, dict[str, Any]]
 SEEDS = 3
-_STILLS_STEPS, _LEAST_SHARE_OF_STEPS = 3000, 0.25
+_STILLS_STEPS = 3000
+_LEAST_SHARE_OF_STEPS = 0.25
 
 
 def published(*values: float | None, names: str = "mean median trimean p95 max") -> dict[str, Any]:
@@ -78,7 +79,7 @@ class Context:
 class CrossValidated:
     """COCOA's image model on each fold for each seed. Member `seed * folds + k` never saw fold k."""
 
-    network: "Fusion"
+    network: "CocoaNetwork"
     table: InputsTable
     fold_of_row: Array
 

@@ -19,7 +19,8 @@ from greycard.render.correction import Correction
 from greycard.render.pixels import corrected_pixels
 from greycard.types import Array
 
-_OPENING_FRAMES, _OPENING_STEP = 150, 30
+_OPENING_FRAMES = 150
+_OPENING_STEP = 30
 
 
 def _turned(pixels: OnDemand, turns: int) -> OnDemand:

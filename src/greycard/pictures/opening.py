@@ -20,8 +20,8 @@ from greycard.errors import EncodingError, InputError
 from greycard.files.capture_tags import capture_of
 from greycard.files.formats import is_clip, is_raw, photo_format, read_file
 from greycard.files.identity import some_rows
+from greycard.files.raw.directories import holds_raw
 from greycard.files.raw.reader import Raw
-from greycard.files.raw.recognising import holds_raw
 from greycard.pictures import mosaic
 from greycard.pictures.packed import ChannelsFirst, ChannelsLast, Greyscale
 from greycard.pictures.picture import InMemory, Picture

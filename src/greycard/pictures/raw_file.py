@@ -23,7 +23,7 @@ from greycard.types import Array
 
 if TYPE_CHECKING:
     from greycard.files.photo.contents import Photo
-    from greycard.files.sidecar.protocol import Sidecar
+    from greycard.files.sidecar.editors import Sidecar
 
 _HALVED_FROM = 3
 """A raw that is to be shrunk this many times or more needs no demosaicing."""

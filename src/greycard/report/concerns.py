@@ -7,7 +7,8 @@ from greycard.colour.angles import recovery_error
 from greycard.core.light import Estimate
 from greycard.files.formats import CLIP_SUFFIXES, UNREAD_SUFFIXES, is_picture
 
-_FAR_FOR_SENSORS, _FAR_FOR_PHOTOS = 8.0, 16.0
+_FAR_FOR_SENSORS = 8.0
+_FAR_FOR_PHOTOS = 16.0
 """In degrees: a radius that is doubtful, or a change that is large. Rendering roughly doubles angles."""
 _CHANGE_SIZES = {"large": 1, "medium": 1 / 4, "slight": 1 / 100}
 """Where each begins, as a share of that angle."""
@@ -17,8 +18,11 @@ _MOST_FLAGGED = 1 / 5
 """Of a shoot, unless more than that may have a cast."""
 _ALWAYS_ROOM_FOR = 2
 
-LEFT_ALONE, DOUBTFUL, LARGE_CHANGE = "May have a cast", "Doubtful light", "Check the change"
-MONOCHROME, NO_EVIDENCE = "Black and white", "No clue to the light"
+LEFT_ALONE = "May have a cast"
+DOUBTFUL = "Doubtful light"
+LARGE_CHANGE = "Check the change"
+MONOCHROME = "Black and white"
+NO_EVIDENCE = "No clue to the light"
 WORDING = {
     LEFT_ALONE: {
         "overview": "perhaps with a cast that is mostly left",

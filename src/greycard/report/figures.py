@@ -9,10 +9,14 @@ from matplotlib.figure import Figure
 from greycard.colour.angles import to_chroma, unit
 from greycard.colour.sensors import AVERAGE_SENSOR
 from greycard.colour.temperature import from_temperature
+from greycard.core.arrays import picked, shrunk_shape
 from greycard.core.image import Image
 from greycard.core.light import Estimate, as_it_came, as_light, describe, from_xyz
 from greycard.errors import OutputError
-from greycard.render import preview
+from greycard.render.correction import Correction
+from greycard.render.develop import develop_image
+from greycard.render.pixels import corrected_pixels
+from greycard.render.tone_map import to_srgb
 from greycard.storage.output import Inputs, atomic
 from greycard.types import Array
 
@@ -21,6 +25,26 @@ if TYPE_CHECKING:
 
 FORMATS = ("png", "svg", "pdf", "jpg")
 _MARKED = (2000, 2500, 3200, 4000, 5500, 8000, 15000)
+
+
+def shrunk(image: Image, longest: int) -> Image:
+    """Floats from 0 to 1, at most `longest` a side. Each is the mean of up to 3 x 3 evenly spaced pixels."""
+    height, width = shrunk_shape(image.shape, longest)
+    taps = min(-(-max(image.shape) // longest), 3)
+    values = np.nan_to_num(image.scaled(picked(image.rgb, (height * taps, width * taps))), posinf=1, neginf=0)
+    pixels = values.reshape(height, taps, width, taps, 3).mean((1, 3))
+    return image.replace(
+        pixels=pixels, black=np.zeros(3, np.float32), white=np.ones(3, np.float32), bgr=False, mask=None
+    )
+
+
+def under(image: Image, light: Array | None) -> Array:
+    """A shrunk image as 8-bit sRGB with `light` removed; None shows it as it came."""
+    light = as_it_came(image) if light is None else np.asarray(light)
+    if image.encoding is None:
+        return develop_image(image, light)
+    signal = to_srgb(corrected_pixels(image, Correction.for_image(image, light)), image.encoding)
+    return np.asarray((signal * 255 + 0.5).astype(np.uint8))
 
 
 def format_of(path: Path) -> str:
@@ -86,20 +110,20 @@ def _draw_posterior(axes: Any, image: Image, light: Estimate) -> None:
 
 def estimate_plot(name: str, image: Image, light: Estimate) -> Figure:
     """Before, after and the posterior; below them, the picture under each alternative."""
-    small, rows = preview.shrunk(image, 512), 2 if light.alternatives else 1
+    small, rows = shrunk(image, 512), 2 if light.alternatives else 1
     figure = Figure((14, 3.9 * rows), layout="constrained")
     figure.suptitle(f"{name.encode(errors='replace').decode()} ({light.method}, {light.status})", parse_math=False)
     radius = "" if light.radius is None else f", within {light.radius:.1f}°"
-    show(figure.add_subplot(rows, 3, 1), preview.under(small, None), "Before")
+    show(figure.add_subplot(rows, 3, 1), under(small, None), "Before")
     show(
         figure.add_subplot(rows, 3, 2),
-        preview.under(small, np.array(light.illuminant)),
+        under(small, np.array(light.illuminant)),
         f"After: {_label(light)}{radius}",
     )
     _draw_posterior(figure.add_subplot(rows, 3, 3), image, light)
     for number, other in enumerate(light.alternatives, 1):
         title = f"Alternative {number}: {_label(describe(other.illuminant, image))} ({other.probability:.0%})"
-        show(figure.add_subplot(rows, 3, 3 + number), preview.under(small, np.array(other.illuminant)), title)
+        show(figure.add_subplot(rows, 3, 3 + number), under(small, np.array(other.illuminant)), title)
     return figure
 
 

@@ -28,21 +28,26 @@ from greycard.render.correction import Correction
 from greycard.render.sensor_light import camera_with_matrix
 from greycard.types import Array
 
-_LONGEST, _LONGEST_IN_BIG_SHOOTS = 512, 352
+_LONGEST = 512
+_LONGEST_IN_BIG_SHOOTS = 352
 _SMALL_SHOOT = 120
 """With more photos than this, the pictures shrink to keep the page's size down."""
 _SAMPLED_SIDE = 4 * _LONGEST
 _LEAST_SIDE_TO_SAMPLE = 6 * _LONGEST
 """A smaller mosaic is demosaiced: the shift between its colours would show, and it takes little time."""
 _QUALITIES = (70, 80, 86, 91, 94, 97)
-_MOST_PHOTO_LOSS, _MOST_SENSOR_LOSS = 1.5, 1.2
+_MOST_PHOTO_LOSS = 1.5
+_MOST_SENSOR_LOSS = 1.2
 """How far compression may move a stored level, of 255, on average."""
-_CURVE_STEPS, _TONE_SHARE, _STRAIGHT_BELOW = 2**17, 0.75, 0.02
+_CURVE_STEPS = 2**17
+_TONE_SHARE = 0.75
+_STRAIGHT_BELOW = 0.02
 _TABLE_SIDE = 25
 _LINEAR_GAMMA = 2.2
 _GREY_SPREAD = 1
 """A photo is monochrome when hardly any pixel's channels are further apart than this, of 255."""
-_MIREDS, _TINTS = (50, 150, 200, 250, 300, 350, 450, 600), (-30, 0, 30)
+_MIREDS = (50, 150, 200, 250, 300, 350, 450, 600)
+_TINTS = (-30, 0, 30)
 """The lights at which a two-matrix camera's way to sRGB is given."""
 _TONE_INPUTS = np.linspace(0, 1, 97) ** 3
 

@@ -23,8 +23,10 @@ from greycard.types import Array
 _MEANS_POINTS = 16
 _FADED_OUT = 0.02
 """Of the shot's best clarity: a frame that is as good as black."""
-_ANOTHER_CELL, _REFOCUSED = 0.06, 0.05
-"""In a shot's opening, a view is asked about again if the second share of it differs by the first."""
+_ANOTHER_CELL = 0.06
+"""In log brightness or chroma: a cell that differs by more has changed."""
+_REFOCUSED = 0.05
+"""In a shot's opening, a view is asked about again if this share of its cells has changed."""
 
 
 class Observation(NamedTuple):

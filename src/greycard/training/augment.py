@@ -20,22 +20,28 @@ RELIT = 0.2
 """The share that are moved under another image's light, unless their camera is named: that unties scene and light."""
 TURNED = 0.25
 """The share that are given any of the four ways up. The rest keep their sky on top."""
-WINDOW, LAMP, BURNT = 0.45, 0.3, 0.25
-"""The shares with a bright view under another light; with a second light on part of the scene; and with highlights
-that clipped at an unknown level. Few labelled sets have these, and without them the brightest thing decides."""
+WINDOW = 0.45
+"""The share with a bright view under another light. Few sets have one, and then the brightest thing decides."""
+LAMP = 0.3
+"""The share with a second light on part of the scene."""
+BURNT = 0.25
+"""The share with highlights that clipped at an unknown level."""
 BACKLIT = 0.25
 """The share of those views that are all around a subject, and out of focus. The light is still the subject's."""
 DEEP_BLUE = 0.025
 """The share under a light that is bluer than any label, as at dusk or under water."""
 WEATHER = 0.07
 """Unless its camera is named, a light moves along the locus by this deviation: each set has a climate of its own."""
-REPAINTED, SOFTENED, HAZY = 0.6, 0.4, 0.2
-"""The shares in which one surface takes another colour; that are smoother than a thumbnail; and that have flare."""
-NOISY, LOG_NOISE = 0.4, (-5, -2.8)
-"""The share with shot noise, and the base-10 log of its variance at the mean level, over that level's square.
-
-More noise and blur than this make the model no steadier under either.
-"""
+REPAINTED = 0.6
+"""The share in which one surface takes another colour."""
+SOFTENED = 0.4
+"""The share that are smoother than a thumbnail."""
+HAZY = 0.2
+"""The share that have flare."""
+NOISY = 0.4
+"""The share with shot noise. More noise and blur than here make the model no steadier under either."""
+LOG_NOISE = (-5, -2.8)
+"""The base-10 log of its variance at the mean level, over that level's square."""
 FLAT = 0.015
 """The share that show one colour alone, and so say nothing about the light."""
 FRINGED = 0.3

@@ -10,13 +10,14 @@ import torch
 from greycard.colour.angles import CHROMA_AXES
 from greycard.datasets.inputs import InputsTable
 from greycard.estimators import cocoa
-from greycard.models.cocoa import Fusion, Linear
+from greycard.models.cocoa import CocoaNetwork, Linear
 from greycard.training.optimiser import angle
 from greycard.types import Array, Progress, quiet
 
 BATCH = 32
 _PAPERS_EPOCHS = 3000
-_VALIDATE_EVERY, _MOST_VALIDATION_ROWS = 50, 1024
+_VALIDATE_EVERY = 50
+_MOST_VALIDATION_ROWS = 1024
 _WHITENED_SPREAD = 0.3
 
 
@@ -113,14 +114,19 @@ def _whitened(first: Linear, estimates: Array, floor: float) -> Iterator[None]:
 
 
 @torch.no_grad()
-def _keep(best: dict[str, torch.Tensor], network: Fusion, better: torch.Tensor) -> None:
+def _keep(best: dict[str, torch.Tensor], network: CocoaNetwork, better: torch.Tensor) -> None:
     """Copy the weights of the members that are `better` into `best`."""
     for name, values in network.named_parameters():
         best[name].view(network.members, -1)[better] = values.view(network.members, -1)[better]
 
 
 def fit(
-    network: Fusion, table: InputsTable, runs: Sequence[Run], recipe: Recipe, seed: int, progress: Progress = quiet
+    network: CocoaNetwork,
+    table: InputsTable,
+    runs: Sequence[Run],
+    recipe: Recipe,
+    seed: int,
+    progress: Progress = quiet,
 ) -> None:
     """Adam on the angular error, a member to a run. Each keeps the weights that did best on its validation rows."""
     rng = np.random.default_rng(seed)
@@ -154,7 +160,7 @@ def fit(
 
 
 @torch.no_grad()
-def predict(network: Fusion, estimates: Array, present: Array) -> Array:
+def predict(network: CocoaNetwork, estimates: Array, present: Array) -> Array:
     """Members x N x 3 lights, from each member's own N bursts."""
     lights = network(torch.tensor(estimates, dtype=torch.float32), torch.tensor(present, dtype=torch.float32))
     return np.asarray(lights.numpy(), np.float64)

@@ -17,7 +17,7 @@ from greycard.types import Array, Progress, quiet
 
 def measured(dataset: Dataset, method: str, names: Sequence[str], progress: Progress = quiet) -> InputsTable:
     """Run the input estimators over a data set. Images without evidence are left out."""
-    inputs, lights = cocoa.Inputs(method, names, registry.shipped), []
+    inputs, lights = cocoa.InputEstimators(method, names, registry.shipped), []
     for count, image in enumerate(dataset.images(), 1):
         require_sensor_data(f"{dataset.name}: training", image)
         lights.append(inputs.measure(image))

@@ -34,8 +34,10 @@ from greycard.training.samples import Samples
 from greycard.types import Array, Progress, quiet
 
 Networks = ExpertNetworks | PhotoNetwork
-STEPS, OWN_STEPS = 6000, 8000
+STEPS = 6000
 """Longer training helps on the training cameras, and not on others."""
+OWN_STEPS = 8000
+"""For a model that keeps its cameras."""
 HISTOGRAM_RATE = 1.5
 BACKBONE_STEPS = 0.5
 """Of the histogram network's, for one that is not frozen. It soon learns scenes by heart."""

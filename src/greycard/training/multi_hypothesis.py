@@ -22,8 +22,11 @@ from greycard.types import Array, Progress, quiet
 STEPS = 3000
 BATCH = 32
 _CANDIDATES_PER_STEP = 30
-_EARLY_PIXELS, _LATE_PIXELS, _LATE_FROM = 64, 128, 0.8
-"""How many of each image's pixels are scored, before and after that share of training."""
+_EARLY_PIXELS = 64
+"""How many of each image's pixels are scored at first."""
+_LATE_PIXELS = 128
+_LATE_FROM = 0.8
+"""The share of training from which more are scored."""
 _PIXELS_IN_CACHE = 512
 _JITTER = (0.05, 0.01)
 """The spread of random changes of light, in chroma along and across the locus."""

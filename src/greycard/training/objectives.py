@@ -19,18 +19,20 @@ from greycard.models.photos import PhotoNetwork
 from greycard.training import augment
 from greycard.training.optimiser import angle, quick_precision
 from greycard.training.photos import batches
-from greycard.training.photos.album import Album
+from greycard.training.photos.album import Album, as_sensor_data
 from greycard.training.photos.canvas import TO_SENSOR
 from greycard.training.photos.colour_error import ColourError
 from greycard.training.photos.labelled import LabelledScenes
-from greycard.training.photos.unrendering import as_sensor_data
 from greycard.training.samples import Samples
 from greycard.types import Array
 
 BATCH = 32
-LABEL_WIDTH, ENTROPY_WEIGHT = 0.03, 0.5
-THIN, THIN_UNTIL = 3, 0.8
-"""For most of its training, the histogram network counts only one pixel in three, which is quicker."""
+LABEL_WIDTH = 0.03
+ENTROPY_WEIGHT = 0.5
+THIN = 3
+"""The histogram network counts only one pixel in so many, which is quicker."""
+THIN_UNTIL = 0.8
+"""The share of its training for which it does."""
 OFFSET_RATE = 0.1
 PHOTO_ENTROPY_WEIGHT = 1.0
 RIGHT_WEIGHT = 4.0

@@ -20,12 +20,18 @@ Loss = Callable[[np.random.Generator, float], Tensor]
 """One batch's loss, from that step's random numbers and the share of training done."""
 Optimisers = Callable[[nn.Module], list[torch.optim.Optimizer]]
 CHECKPOINT_EVERY = 250
-_MUON_RATE, _ADAM_RATE, _DECAY = 5e-3, 4e-3, 0.1
-_PRETRAINED_RATE, _HEAD_RATE, _FROZEN_HEAD_RATE = 2.5e-4, 1.5e-3, 8e-4
-_PHOTO_MUON_RATE, _PHOTO_BACKBONE_RATE = 3e-3, 7e-4
+_MUON_RATE = 5e-3
+_ADAM_RATE = 4e-3
+_DECAY = 0.1
+_PRETRAINED_RATE = 2.5e-4
+_HEAD_RATE = 1.5e-3
+_FROZEN_HEAD_RATE = 8e-4
+_PHOTO_MUON_RATE = 3e-3
+_PHOTO_BACKBONE_RATE = 7e-4
 _NARROWEST_MATRIX = 8
 """Muon gains nothing on a matrix with fewer rows or columns than this."""
-_WARM_UP_STEPS, _COOLING_SHARE = 50, 0.7
+_WARM_UP_STEPS = 50
+_COOLING_SHARE = 0.7
 _LARGEST_GRADIENT = 5.0
 
 

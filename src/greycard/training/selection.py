@@ -28,7 +28,8 @@ MOST_ROWS = 1000
 REACH = 0.35
 """The distance in log-chroma, averaged over inputs, at which two pictures stop being alike."""
 RIDGE = 0.1
-_TIMED_SHAPE, _TIMED_RUNS = (171, 256, 3), 20
+_TIMED_SHAPE = (171, 256, 3)
+_TIMED_RUNS = 20
 
 
 def _held_out(table: InputsTable, rng: np.random.Generator) -> list[Array]:
@@ -77,7 +78,7 @@ def select(table: InputsTable, count: int, seed: int, progress: Progress = quiet
 def milliseconds(method: str, names: Sequence[str]) -> float | None:
     """What these inputs cost together on a picture of the working size. None if greycard cannot compute them."""
     try:
-        inputs = cocoa.Inputs(method, names, registry.shipped)
+        inputs = cocoa.InputEstimators(method, names, registry.shipped)
     except ModelError:
         return None
     picture = Image(np.random.default_rng(0).uniform(0.05, 0.8, _TIMED_SHAPE), encoding="linear")

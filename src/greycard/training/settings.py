@@ -19,7 +19,8 @@ SHAPES = {
 }
 """The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
 
-SENSOR_FUSION, SENSOR_WIDENING = Fusion(powers=(0.9,)), 0.81
+SENSOR_FUSION = Fusion(powers=(0.9,))
+SENSOR_WIDENING = 0.81
 """As scripts/fit_sensor_fusion.py prints them."""
 CAMERA_EVIDENCE = CameraEvidence(
     balance_weight=1.0,

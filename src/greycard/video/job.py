@@ -28,11 +28,11 @@ from greycard.render.amount import FULL, RESTORE, Amount, Recolouring
 from greycard.storage.output import check_target
 from greycard.types import Array, Progress, quiet
 from greycard.video.clip import Clip
-from greycard.video.footage import Footage
 from greycard.video.frame_folder import FrameFolder
-from greycard.video.track import Fixed, Track, follow
+from greycard.video.track import Fixed, Footage, Track, follow
 
-_FRAMES_TO_FIND_A_PATCH, _SEARCH_EVERY = 150, 10
+_FRAMES_TO_FIND_A_PATCH = 150
+_SEARCH_EVERY = 10
 _AS_IT_CAME = "as-it-came"
 """A row's method, as the review page writes it."""
 _DARKEST_PATCH = 0.1

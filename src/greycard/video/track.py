@@ -1,9 +1,10 @@
 """The light of every frame of some footage: pooled within each shot, looking both ways, and then decided."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,15 +16,36 @@ from greycard.balance.recolouring import smoothed
 from greycard.balance.steady import Witness, off_trend, settled
 from greycard.batch.examining import Shot
 from greycard.change.tuning import TUNING
-from greycard.core.light import as_light
+from greycard.core.light import as_light, describe
 from greycard.estimators.common_space import light_at
+from greycard.files import estimates_table as estimates
+from greycard.files.clip.writer import Output
 from greycard.pictures.picture import Picture
-from greycard.render.amount import RESTORE, Recolouring
+from greycard.render.amount import RESTORE, Amount, Recolouring
+from greycard.render.correction import Correction
+from greycard.storage.output import Inputs, atomic
+from greycard.storage.text import csv_line
 from greycard.tracking.observer import Follower, Observation, Observer
 from greycard.types import Array, Progress, quiet
-from greycard.video.footage import Footage
 
 _SHORTEST_FRAME = 1e-3
+_OF_THE_LIGHT = ("r", "g", "b", "space", "temperature", "tint")
+
+
+class Footage(Protocol):
+    """`count` is that of its frames, or 0 if that is not known beforehand."""
+
+    count: int
+    paths: list[Path]
+
+    def frames(self) -> Iterator[tuple[float, Picture]]:
+        """Each frame, with its time. It is open until the next is taken."""
+
+    def correction(self, light: Array, amount: Amount) -> Correction:
+        """What removing `light` does to the stored values of the frames, once they have all been seen."""
+
+    def write(self, output: Output, light_sources: Iterator[LightSource], amount: Amount) -> list[str]:
+        """Encode the frames, each balanced by its own source, and name what could not be kept."""
 
 
 class Fixed(NamedTuple):
@@ -181,3 +203,13 @@ def follow(
     numbers = np.repeat(np.arange(len(shots)), list(map(len, columns[0])))
     lights, alone, chroma, flicker = map(np.concatenate, columns)
     return Track(findings, np.array(times), lights, alone, numbers, chroma, flicker, tuple(notices))
+
+
+def write_track(track: Track, path: Path, *, overwrite: bool, inputs: Inputs = ()) -> None:
+    with atomic(path, overwrite=overwrite, inputs=inputs) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(csv_line(["frame", "time", "shot", *_OF_THE_LIGHT, "status"]))
+        for frame, light in enumerate(track.lights):
+            status = "no-evidence" if np.isnan(track.single_frame_lights[frame]).any() else "ok"
+            cells = estimates.cells("", describe(light, track.findings[0]))
+            time, shot = f"{track.times[frame]:.4f}", track.shots[frame]
+            file.write(csv_line([frame, time, shot, *map(cells.get, _OF_THE_LIGHT), status]))

@@ -31,8 +31,11 @@ faces: FairFace, by Karkkainen and Joo. CC BY 4.0.
 clothes: Alexey Grigorev. CC0.
 groceries: Klasson, Zhang and Kjellstrom. MIT."""
 
-_DMCC, _PCC = "shuwei666/DMCC-Cross-sensor-color-constancy", "shuwei666/Color-Constancy-PCC"
-_COCOA, _MULTI_HYPOTHESIS, _FLICKR = "TheZino/COCOA", "huawei-noah/multi_hyp_cc", "ylhz/tf_to_pytorch_model"
+_DMCC = "shuwei666/DMCC-Cross-sensor-color-constancy"
+_PCC = "shuwei666/Color-Constancy-PCC"
+_COCOA = "TheZino/COCOA"
+_MULTI_HYPOTHESIS = "huawei-noah/multi_hyp_cc"
+_FLICKR = "ylhz/tf_to_pytorch_model"
 THUMBNAILS = {
     "gehler-canon-1d": (_PCC, "CC2018", "8D5U"),
     "gehler-canon-5d": (_PCC, "CC2018", "IMG"),

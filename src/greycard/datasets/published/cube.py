@@ -13,7 +13,8 @@ from greycard.datasets.published.listing import ChartMask, ListedShot, Listing, 
 from greycard.errors import InputError
 from greycard.storage.text import check_unique, read_table
 
-_BLACK, _HIGHEST_CLIP = 2048, 16383
+_BLACK = 2048
+_HIGHEST_CLIP = 16383
 _LOWEST_CLIP = 12000
 """The clipping level differs from shot to shot and is not published. A shot that stays below this has not clipped."""
 _CUBE = replace(ChartMask.box(648 - 175, 432 - 250, 648, 432), frame=(648, 432))

@@ -1,12 +1,10 @@
 """The boxes of MP4 and QuickTime files, as a tree that can be edited and written again."""
 
-import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from greycard.errors import InputError
 from greycard.files import isobmff
+from greycard.files.isobmff import Box
 
 _NESTED = {b"moov", b"trak", b"mdia", b"minf", b"stbl", b"tref"}
 _DEEPEST = 8
@@ -17,37 +15,6 @@ TRAILER = b""
 _VIDEO_FIELDS = 78
 _SOUND_FIELDS = {b"\0\1": 44, b"\0\2": 64}
 """The bytes before a sound description's boxes, in QuickTime's later versions. Otherwise there are 28."""
-
-
-@dataclass
-class Box:
-    """A box holds `data`, and then its `children`."""
-
-    kind: bytes
-    data: bytes = b""
-    children: list["Box"] = field(default_factory=list)
-
-    def __bytes__(self) -> bytes:
-        return isobmff.packed(self.kind, self.data + b"".join(map(bytes, self.children)))
-
-    def all(self, *kinds: bytes) -> list["Box"]:
-        return [child for child in self.children if child.kind in kinds]
-
-    def find(self, *path: bytes) -> "Box":
-        """The first box down this path, or an empty one that belongs to nothing."""
-        found = self
-        for kind in path:
-            found = next(iter(found.all(kind)), Box(kind))
-        return found
-
-    def remove(self, *kinds: bytes) -> None:
-        self.children = [child for child in self.children if child.kind not in kinds]
-
-    def numbers(self, layout: str, offset: int = 0) -> tuple[int, ...]:
-        try:
-            return struct.unpack_from(">" + layout, self.data, offset)
-        except struct.error:
-            raise InputError(f"it is damaged: its {self.kind.decode('latin-1')} box is cut short") from None
 
 
 def split(data: bytes, depth: int = 0) -> list[Box]:

@@ -7,13 +7,24 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from greycard.files.clip.boxes import Box
+from greycard.files.isobmff import Box
 
 ROOM = " " * 200
 """Added to a Matroska video track's title, and later cut off to make room for more elements."""
-_SEGMENT, _TRACKS, _TRACK, _NAME, _VIDEO, _VOID = 0x18538067, 0x1654AE6B, 0xAE, 0x536E, 0xE0, 0xEC
-_DISPLAY_WIDTH, _DISPLAY_HEIGHT, _DISPLAY_UNIT, _ASPECT_RATIO = 0x54B0, 0x54BA, 0x54B2, b"\3"
-_PROJECTION, _TYPE, _PRIVATE, _YAW = 0x7670, 0x7671, 0x7672, 0x7673
+_SEGMENT = 0x18538067
+_TRACKS = 0x1654AE6B
+_TRACK = 0xAE
+_NAME = 0x536E
+_VIDEO = 0xE0
+_VOID = 0xEC
+_DISPLAY_WIDTH = 0x54B0
+_DISPLAY_HEIGHT = 0x54BA
+_DISPLAY_UNIT = 0x54B2
+_ASPECT_RATIO = b"\3"
+_PROJECTION = 0x7670
+_TYPE = 0x7671
+_PRIVATE = 0x7672
+_YAW = 0x7673
 _HEADER_BYTES = 2**20
 STEREO_LAYOUTS = {1: ("left_right", 2), 2: ("top_bottom", 1)}
 """From FFmpeg's number to Matroska's name and MP4's number."""

@@ -7,6 +7,7 @@ from greycard.colour import log_curves, spaces
 from greycard.errors import EncodingError
 from greycard.files import exif
 from greycard.files.clip import boxes
+from greycard.files.isobmff import Box
 
 TAG = "greycard_encoding"
 """Names the encoding in a container that has no room for the camera's own tag."""
@@ -17,11 +18,13 @@ _PANASONIC_XML = "com.panasonic.semi-pro.metadata.xml"
 _SONY_GAMUTS = {"sgamut3cine": "s-gamut3-cine", "sgamut3": "s-gamut3", "rec709": "srgb", "rec2020": "bt2020"}
 _CANON_NOTE = re.compile(rb"(CMT3|Exif\0\0)(?=II\*\0|MM\0\*)")
 """Starts a box that holds the maker note alone, or the EXIF of the clip's thumbnail."""
-_CANON_LOG_INFO, _CANON_GAMUT_AND_VERSION = 0x4026, struct.Struct("<36xi4xi")
+_CANON_LOG_INFO = 0x4026
+_CANON_GAMUT_AND_VERSION = struct.Struct("<36xi4xi")
 _CANON_CURVES = {1: log_curves.C_LOG, 2: log_curves.C_LOG2, 3: log_curves.C_LOG3}
 _CANON_GAMUTS = {0: "srgb", 1: "bt2020"}
 _CANON_NO_LOG = (0, -1, 2**31 - 1)
-_FUJIFILM_NOTE, _FUJIFILM_RECORDING_MODE = b"FUJIFILM\x0c\0\0\0", 0x3803
+_FUJIFILM_NOTE = b"FUJIFILM\x0c\0\0\0"
+_FUJIFILM_RECORDING_MODE = 0x3803
 _FUJIFILM_LOGS = {0x10: "f-log", 0x30: "f-log2"}
 _FUJIFILM_NO_LOG = (0, 0x20)
 """Ordinary footage, and HLG, which code points name."""
@@ -86,10 +89,10 @@ def _fujifilm(notes: bytes) -> spaces.Encoding | None:
     return spaces.ENCODINGS[_FUJIFILM_LOGS[mode]]
 
 
-def tagged(movie: boxes.Box, track: boxes.Box, tags: dict[str, str], sidecar: bytes) -> spaces.Encoding | None:
+def tagged(movie: Box, track: Box, tags: dict[str, str], sidecar: bytes) -> spaces.Encoding | None:
     """From our own tag, Apple's `logs` atom, ARRI's tag, XML in the clip or beside it, or a maker note."""
     described, tags = boxes.description(track), {key.lower(): value for key, value in tags.items()}
-    user_data = boxes.Box(b"udta", b"", boxes.split(movie.find(b"moov", b"udta").data))
+    user_data = Box(b"udta", b"", boxes.split(movie.find(b"moov", b"udta").data))
     curve, _, gamut = (user_data.find(BOX).data.decode("latin-1") or tags.get(TAG, "")).partition(" ")
     if curve in spaces.ENCODINGS and gamut in spaces.PRIMARIES:
         return spaces.Encoding(spaces.PRIMARIES[gamut], spaces.ENCODINGS[curve].curve)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from greycard.files.clip import boxes
-from greycard.files.clip.boxes import Box
+from greycard.files.isobmff import Box
 
 _STANDARD = {
     *(b"ftyp", b"styp", b"pdin", b"moov", b"mdat", b"free", b"skip", b"wide", b"junk"),

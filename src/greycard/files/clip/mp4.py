@@ -10,8 +10,8 @@ import numpy as np
 
 from greycard.errors import InputError
 from greycard.files.clip import boxes, log_tags, maker_boxes
-from greycard.files.clip.boxes import Box
-from greycard.files.photo import pointers
+from greycard.files.isobmff import Box
+from greycard.files.xmp import pointers
 
 _STILL_TRUE = (
     b"logs",

@@ -15,6 +15,7 @@ from greycard.core.ycbcr import BT601, BT709, BT2020, Coding, Plane, YCbCr
 from greycard.errors import InputError
 from greycard.files.clip import boxes, log_tags, mp4, truncation
 from greycard.files.clip.codecs import Form
+from greycard.files.isobmff import Box
 from greycard.types import Array
 
 Range: TypeAlias = Literal["full", "limited"]
@@ -59,15 +60,15 @@ def file_of(container: Any) -> Path:
     return Path(container.name.removeprefix("file:"))
 
 
-def movie_of(container: Any) -> boxes.Box:
+def movie_of(container: Any) -> Box:
     """The boxes that describe an MP4 or QuickTime file. Any other kind has none."""
-    return boxes.read(file_of(container)) if "mp4" in container.format.name else boxes.Box(b"file")
+    return boxes.read(file_of(container)) if "mp4" in container.format.name else Box(b"file")
 
 
 def tagged_encoding(container: Any, stream: Any) -> spaces.Encoding | None:
     """The log encoding that the clip names. Code points, which `encoding_of` reads, cannot name one."""
     movie, path = movie_of(container), file_of(container)
-    track = mp4.tracks(movie).get(stream.id, boxes.Box(b"trak"))
+    track = mp4.tracks(movie).get(stream.id, Box(b"trak"))
     sidecar = b""
     with suppress(OSError):
         sidecar = path.with_name(f"{path.stem}M01.XML").read_bytes()

@@ -10,6 +10,7 @@ from av.sidedata.sidedata import SideDataContainer
 from greycard.errors import OutputError
 from greycard.files.clip import avi, boxes, geometry, log_tags, maker_boxes, mp4, sound, tags
 from greycard.files.clip.reader import file_of, movie_of, open_container
+from greycard.files.isobmff import Box
 
 _PRIMING_SECONDS = 0.1
 """A sound decoder needs at most this much from before the start."""
@@ -95,7 +96,7 @@ class StreamCopier:
             if layout in geometry.STEREO_LAYOUTS and not is_avi:
                 name, number = geometry.STEREO_LAYOUTS[layout]
                 self._video.metadata.setdefault("stereo_mode", name)
-                self._mp4.described.append(boxes.Box(b"st3d", bytes([0, 0, 0, 0, number])))
+                self._mp4.described.append(Box(b"st3d", bytes([0, 0, 0, 0, number])))
             elif is_avi or self._to_mp4 or "stereo_mode" not in self._video.metadata:
                 self.dropped.append("stereo tags")
         if self._to_mp4 or is_avi:
@@ -176,7 +177,7 @@ class StreamCopier:
         return True
 
     def _name_lost_boxes(self) -> None:
-        movie, track = self._mp4.movie, self._tracks.get(self._source.id, boxes.Box(b"trak"))
+        movie, track = self._mp4.movie, self._tracks.get(self._source.id, Box(b"trak"))
         described = boxes.description(track)
         notes = [
             box for box in movie.all(b"uuid", b"meta") + movie.find(b"moov").all(b"uuid") if not mp4.is_signature(box)

@@ -16,19 +16,19 @@ _JPEG_START = re.compile(rb".\xd8\xff[\xc4\xdb\xe0-\xef]", re.DOTALL)
 _MOST_CANDIDATES = 64
 
 
-def whole(jpeg: bytes, picture: mpf.Picture) -> bytes:
+def whole(jpeg: bytes, picture: mpf.ListedImage) -> bytes:
     """The picture as a file of its own."""
     return START + jpeg[picture.start + len(START) : picture.end]
 
 
-def _unlisted(jpeg: bytes, gap: range) -> list[mpf.Picture]:
-    found: list[mpf.Picture] = []
+def _unlisted(jpeg: bytes, gap: range) -> list[mpf.ListedImage]:
+    found: list[mpf.ListedImage] = []
     for candidate in islice(_JPEG_START.finditer(jpeg, gap.start, gap.stop), _MOST_CANDIDATES):
         if found and candidate.start() < found[-1].end:
             continue
         try:
             parts = list(segments(jpeg, candidate.start()))
-            picture = mpf.Picture(UNLISTED, candidate.start(), parts[-1].start + 2)
+            picture = mpf.ListedImage(UNLISTED, candidate.start(), parts[-1].start + 2)
             frame(parts)
             pyvips.Image.jpegload_buffer(whole(jpeg, picture))
         except (InputError, pyvips.Error):
@@ -38,13 +38,13 @@ def _unlisted(jpeg: bytes, gap: range) -> list[mpf.Picture]:
     return found
 
 
-def gaps(jpeg: bytes, parts: list[Segment], pictures: list[mpf.Picture]) -> list[range]:
+def gaps(jpeg: bytes, parts: list[Segment], pictures: list[mpf.ListedImage]) -> list[range]:
     """The bytes before, between and after these further pictures."""
     starts, stops = [parts[-1].start + 2, *(one.end for one in pictures)], [*(one.start for one in pictures), len(jpeg)]
     return list(map(range, starts, stops))
 
 
-def pictures(jpeg: bytes, parts: list[Segment]) -> list[mpf.Picture]:
+def pictures(jpeg: bytes, parts: list[Segment]) -> list[mpf.ListedImage]:
     """All the further pictures, in the file's order."""
     listed = mpf.pictures(jpeg, parts)
     unlisted = [picture for gap in gaps(jpeg, parts, listed) for picture in _unlisted(jpeg, gap)]

@@ -2,20 +2,21 @@
 
 import struct
 from dataclasses import replace
-from xml.dom import minidom
-from xml.etree import ElementTree
 
 from greycard.errors import InputError
-from greycard.files import descriptions, exif
-from greycard.files.photo import iptc, jpeg, pointers, thumbnail
+from greycard.files import exif
+from greycard.files.photo import iptc, jpeg, thumbnail
 from greycard.files.photo.contents import MM_PER_INCH, Photo, exif_block
 from greycard.files.photo.jpeg_segments import LARGEST_BODY
+from greycard.files.xmp import descriptions, pointers
 
-_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _TEXT_TAGS = {b"Description": 270, b"Comment": 270, b"Title": 269, b"Author": 315, b"Copyright": 33432}
 _TEXT_TAGS |= {b"Software": 305}
 """The EXIF tags that say what PNG's keywords say."""
-_X_RESOLUTION, _Y_RESOLUTION, _UNIT, _INCH = 282, 283, 296, 2
+_X_RESOLUTION = 282
+_Y_RESOLUTION = 283
+_UNIT = 296
+_INCH = 2
 _ROOM_IN_JPEG = {
     "exif-data": ("the EXIF", LARGEST_BODY),
     "xmp-data": ("the XMP", LARGEST_BODY - len(jpeg.XMP)),
@@ -79,17 +80,6 @@ def _with_texts_as_tags(photo: Photo, kind: str) -> Photo:
     return _losing(_with_tags(photo, added) if added else photo, *homeless)
 
 
-def _joined(xmp: bytes, more: bytes) -> bytes:
-    """One packet with the descriptions of both."""
-    document = minidom.parseString(xmp.strip(b"\0 \r\n\t"))
-    for description in ElementTree.fromstring(more).iter(f"{{{_RDF}}}Description"):
-        addition = minidom.parseString(ElementTree.tostring(description)).documentElement
-        assert addition is not None
-        for root in document.getElementsByTagNameNS(_RDF, "RDF")[:1]:
-            root.appendChild(document.importNode(addition, True))
-    return "".join(node.toxml() for node in document.childNodes).encode()
-
-
 def _with_captions_as_xmp(photo: Photo) -> Photo:
     """For formats with no room for IPTC. What the XMP says already prevails."""
     captions, xmp = iptc.captions(photo.metadata.get("iptc-data") or b""), photo.metadata.get("xmp-data")
@@ -97,12 +87,12 @@ def _with_captions_as_xmp(photo: Photo) -> Photo:
         return photo
     try:
         present = descriptions.from_xmp(xmp.rstrip(b"\0")) if xmp else {}
+        if not (missing := {name: field for name, field in fields.items() if name not in present}):
+            return photo
+        packet = descriptions.added_to(xmp, missing) if xmp else descriptions.as_xmp(missing)
     except ValueError:
         return _losing(photo, "the IPTC captions")
-    if not (missing := {name: field for name, field in fields.items() if name not in present}):
-        return photo
-    packet = descriptions.as_xmp(missing)
-    return replace(photo, metadata=photo.metadata | {"xmp-data": _joined(xmp, packet) if xmp else packet})
+    return replace(photo, metadata=photo.metadata | {"xmp-data": packet})
 
 
 def _within_jpeg_segments(photo: Photo) -> Photo:

@@ -12,9 +12,11 @@ from greycard.files.photo.jpeg_segments import segments
 from greycard.types import Array
 
 _ISO = b"urn:iso:std:iso:ts:21496:-1\0"
-_ISO_HEADER, _ISO_CHANNEL = struct.Struct(">4xBI12x"), struct.Struct(">iIiIIIiIiI")
+_ISO_HEADER = struct.Struct(">4xBI12x")
+_ISO_CHANNEL = struct.Struct(">iIiIIIiIiI")
 _ISO_NUMERATORS = struct.Struct(">17x15i")
-_THREE_CHANNELS, _COMMON_DENOMINATOR = 0x80, 0x08
+_THREE_CHANNELS = 0x80
+_COMMON_DENOMINATOR = 0x08
 _XMP_DEFAULTS = {"GainMapMin": 0, "GainMapMax": np.nan, "Gamma": 1, "OffsetSDR": 1 / 64, "OffsetHDR": 1 / 64}
 _NUMBER = rb"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?"
 _MOST_STOPS = 32

@@ -9,18 +9,20 @@ import pyvips
 
 from greycard.errors import InputError
 from greycard.files import exif
-from greycard.files.photo import dimensions, gain_map, pointers, thumbnail
+from greycard.files.photo import dimensions, gain_map, thumbnail
 from greycard.files.photo import heic_pictures as pictures
 from greycard.files.photo.contents import Encoded, Photo, exif_block, fitted, upright
 from greycard.files.photo.heic_items import AUXILIARY_OF, DESCRIBES, HIDDEN, MADE_OF, THUMBNAIL_OF, Container
 from greycard.files.photo.heic_packer import pack
 from greycard.files.photo.heic_parser import parse
+from greycard.files.xmp import pointers
 from greycard.types import Array
 
 _SEQUENCE_BRANDS = (b"msf1", b"hevc", b"hevx")
 _SEQUENCE_REFUSAL = "HEIC sequences and bursts are not supported; export the frames one to a file"
 _PICTURE_KINDS = (b"hvc1", b"grid", b"iden", b"iovl", b"jpeg", b"av01")
-_GAIN_MAP, _VIEWS = "the HDR gain map", "the other views"
+_GAIN_MAP = "the HDR gain map"
+_VIEWS = "the other views"
 # Words in the names that makers give their auxiliary pictures.
 _AUXILIARY = {b"gainmap": _GAIN_MAP, b"depth": "the depth map", b"auxid:2": "the depth map", b"matte": "the mattes"}
 _UNSPECIFIED = 2

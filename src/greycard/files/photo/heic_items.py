@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from greycard.files.photo.boxes import Box
+from greycard.files.isobmff import Box
 
 HIDDEN = 1
 # The kinds of reference: from a picture to its parts, and from a thumbnail, a map or metadata to its picture.
-MADE_OF, THUMBNAIL_OF, AUXILIARY_OF, DESCRIBES = b"dimg", b"thmb", b"auxl", b"cdsc"
+MADE_OF = b"dimg"
+THUMBNAIL_OF = b"thmb"
+AUXILIARY_OF = b"auxl"
+DESCRIBES = b"cdsc"
 PREMULTIPLIED_BY = b"prem"
 
 
@@ -29,10 +32,10 @@ class Item:
 
     def body_of(self, kind: bytes) -> bytes:
         """The body of the first property of this kind; empty when there is none."""
-        return next((each.box.body for each in self.properties if each.box.kind == kind), b"")
+        return next((each.box.data for each in self.properties if each.box.kind == kind), b"")
 
 
-class Reference(NamedTuple):
+class ItemReference(NamedTuple):
     kind: bytes
     source: int
     targets: tuple[int, ...]
@@ -58,7 +61,7 @@ class Container:
 
     primary: int = 0
     items: dict[int, Item] = field(default_factory=dict)
-    references: list[Reference] = field(default_factory=list)
+    references: list[ItemReference] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
     leading: list[Box] = field(default_factory=list)
     headers: list[Box] = field(default_factory=list)
@@ -89,7 +92,7 @@ class Container:
                 if source in numbers:
                     stranded |= set(remaining) if kind == MADE_OF else set()
                 elif remaining:
-                    kept.append(Reference(kind, source, remaining))
+                    kept.append(ItemReference(kind, source, remaining))
                 elif kind != PREMULTIPLIED_BY:
                     stranded.add(source)
             self.references = kept

@@ -1,15 +1,16 @@
 """A HEIC file's bytes to a `Container`. A file that is cut short, or that points past its end, is refused."""
 
 from greycard.errors import InputError
-from greycard.files.isobmff import extent
-from greycard.files.photo.boxes import Box, Fields, children, damaged
+from greycard.files.isobmff import Box, extent
 from greycard.files.photo.contents import SIGNATURE
-from greycard.files.photo.heic_items import Container, Group, Item, Property, Reference
+from greycard.files.photo.heic_fields import Fields, children, damaged
+from greycard.files.photo.heic_items import Container, Group, Item, ItemReference, Property
 
 _C2PA = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
 _TABLES = (b"pitm", b"iinf", b"iloc", b"idat", b"iref", b"iprp", b"grpl")
 _MUST_BE_WHOLE = (b"meta", b"mdat", b"moov", b"mpvd", b"sefd")
-_IN_FILE, _INLINE = 0, 1
+_IN_FILE = 0
+_INLINE = 1
 _MOST_SHARING = 4  # Items may share bytes, but together not hold many times the file.
 _ZEROED = bytes(256)
 
@@ -20,7 +21,7 @@ def _items(table: bytes) -> dict[int, Item]:
     fields.take(4 if version else 2)
     items = {}
     for box in children(fields.rest()):
-        entry = Fields(box.body)
+        entry = Fields(box.data)
         version, flags = entry.version_and_flags()
         number = entry.number(4 if version > 2 else 2)
         if entry.number(2):
@@ -57,18 +58,18 @@ def _load_data(items: dict[int, Item], table: bytes, file: bytes, inline: bytes)
             items[number].data, items[number].inline = b"".join(pieces), method == _INLINE
 
 
-def _references(table: bytes) -> list[Reference]:
+def _references(table: bytes) -> list[ItemReference]:
     size = 4 if table[:1] == b"\1" else 2
     references = []
     for box in children(table[4:]):
-        fields = Fields(box.body)
+        fields = Fields(box.data)
         source = fields.number(size)
-        references.append(Reference(box.kind, source, tuple(fields.number(size) for _ in range(fields.number(2)))))
+        references.append(ItemReference(box.kind, source, tuple(fields.number(size) for _ in range(fields.number(2)))))
     return references
 
 
 def _group(box: Box) -> Group:
-    fields = Fields(box.body)
+    fields = Fields(box.data)
     header, number = fields.take(4), fields.number(4)
     members = tuple(fields.number(4) for _ in range(fields.number(4)))
     return Group(box.kind, header, number, members, fields.rest(), [])
@@ -76,10 +77,10 @@ def _group(box: Box) -> Group:
 
 def _load_properties(container: Container, table: bytes) -> None:
     boxes = list(children(table))
-    shared = [child for box in boxes if box.kind == b"ipco" for child in children(box.body)]
+    shared = [child for box in boxes if box.kind == b"ipco" for child in children(box.data)]
     owners = {group.number: group.properties for group in container.groups}
     owners |= {number: item.properties for number, item in container.items.items()}
-    for fields in (Fields(box.body) for box in boxes if box.kind == b"ipma"):
+    for fields in (Fields(box.data) for box in boxes if box.kind == b"ipma"):
         version, flags = fields.version_and_flags()
         index_size = 2 if flags & 1 else 1
         for _ in range(fields.number(4)):
@@ -94,7 +95,7 @@ def _load_properties(container: Container, table: bytes) -> None:
 
 def _load_tables(container: Container, meta: bytes, file: bytes) -> None:
     boxes = list(children(meta[4:]))
-    tables = dict.fromkeys(_TABLES, b"") | dict(boxes)
+    tables = dict.fromkeys(_TABLES, b"") | {box.kind: box.data for box in boxes}
     container.headers = [box for box in boxes if box.kind not in _TABLES]
     container.items = _items(tables[b"iinf"])
     container.primary = int.from_bytes(tables[b"pitm"][4:])

@@ -10,16 +10,21 @@ import numpy as np
 
 from greycard.core.image import check_size
 from greycard.errors import InputError, OutputError, require
-from greycard.files.photo.boxes import damaged
-from greycard.files.photo.heic_items import AUXILIARY_OF, MADE_OF, PREMULTIPLIED_BY, Container, Item, Reference
+from greycard.files.isobmff import Box
+from greycard.files.photo.heic_fields import damaged
+from greycard.files.photo.heic_items import AUXILIARY_OF, MADE_OF, PREMULTIPLIED_BY, Container, Item, ItemReference
 from greycard.files.photo.heic_parser import parse
 from greycard.types import Array
 
 QUALITY = 70
-_TILE_SIDE, _MOST_TILES = 512, 256
-"""Phones decode small tiles in hardware. A larger picture gets larger ones, since libheif reads only 1000 items."""
+_TILE_SIDE = 512
+"""Pixels. Phones decode small tiles in hardware."""
+_MOST_TILES = 256
+"""A larger picture gets larger tiles, since libheif reads only 1000 items."""
 _ALPHA = (b"urn:mpeg:hevc:2015:auxid:1", b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha")
-_TURN, _MIRROR, _CROP = b"irot", b"imir", b"clap"
+_TURN = b"irot"
+_MIRROR = b"imir"
+_CROP = b"clap"
 # The properties that tell how the pixels were coded, which new pixels bring with them.
 _CODING = (b"hvcC", b"av1C", b"avcC", b"jpgC", b"lhvC", b"lsel", b"oinf", b"tols", b"ispe", b"pixi", b"colr", _CROP)
 _CODE_POINTS = ("color_primaries", "transfer_characteristics", "matrix_coefficients", "full_range_flag")
@@ -76,9 +81,9 @@ def encode(pixels: Array, *, bit_depth: int, quality: int, **details: Any) -> by
 
 def code_points(item: Item) -> dict[str, int]:
     """The item's H.273 colour tags, by pillow-heif's names; empty when it has none."""
-    for (kind, body), _ in item.properties:
-        if kind == b"colr" and body.startswith(b"nclx") and len(body) >= 11:
-            *codes, flags = struct.unpack_from(">HHHB", body, 4)
+    for box, _ in item.properties:
+        if box.kind == b"colr" and box.data.startswith(b"nclx") and len(box.data) >= 11:
+            *codes, flags = box.numbers("HHHB", 4)
             return dict(zip(_CODE_POINTS, (*codes, flags >> 7), strict=True))
     return {}
 
@@ -103,20 +108,20 @@ def longest_side(item: Item) -> int:
 def restate_size(item: Item, new_sides: dict[int, int]) -> None:
     """For an item that is derived from a picture which has been shrunk."""
     for index, each in enumerate(item.properties):
-        if each.box.kind == b"ispe" and len(each.box.body) == 12:
-            version, *sides = struct.unpack(">3I", each.box.body)
+        if each.box.kind == b"ispe" and len(each.box.data) == 12:
+            version, *sides = struct.unpack(">3I", each.box.data)
             body = struct.pack(">3I", version, *(new_sides.get(side, side) for side in sides))
-            item.properties[index] = each._replace(box=each.box._replace(body=body))
+            item.properties[index] = each._replace(box=Box(b"ispe", body))
 
 
 def as_stored(item: Item, upright: Array) -> Array:
     """Undo the item's turns and mirrorings. Maps and mattes are stored the same way round as their picture."""
     pixels = upright
-    for (kind, body), _ in reversed(item.properties):
-        if kind == _TURN:
-            pixels = np.rot90(pixels, -(int.from_bytes(body[:1]) & 3))
-        elif kind == _MIRROR:
-            pixels = np.flip(pixels, int.from_bytes(body[:1]) & 1)
+    for box, _ in reversed(item.properties):
+        if box.kind == _TURN:
+            pixels = np.rot90(pixels, -(int.from_bytes(box.data[:1]) & 3))
+        elif box.kind == _MIRROR:
+            pixels = np.flip(pixels, int.from_bytes(box.data[:1]) & 1)
     return pixels
 
 
@@ -137,7 +142,7 @@ def _graft(container: Container, number: int, fresh: Container) -> None:
         )
     container.items[number] = replace(new, flags=old.flags, names=old.names, properties=properties)
     for kind, source, targets in fresh.references:
-        container.references.append(Reference(kind, numbers[source], tuple(numbers[target] for target in targets)))
+        container.references.append(ItemReference(kind, numbers[source], tuple(numbers[target] for target in targets)))
 
 
 def replace_picture(container: Container, number: int, upright: Array, **details: Any) -> None:

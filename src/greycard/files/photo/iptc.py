@@ -9,7 +9,9 @@ from greycard.types import Array
 
 PHOTOSHOP = 34377
 _HEADER = b"Photoshop 3.0\0"
-_CAPTIONS, _THUMBNAIL, _OLD_THUMBNAIL = 0x0404, 0x040C, 0x0409
+_CAPTIONS = 0x0404
+_THUMBNAIL = 0x040C
+_OLD_THUMBNAIL = 0x0409
 _DATASET = b"\x1c"
 
 

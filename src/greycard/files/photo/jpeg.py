@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from greycard.files import exif
-from greycard.files.photo import appended, dimensions, iptc, maker_note, mpf, pointers, thumbnail
+from greycard.files.photo import appended, dimensions, iptc, maker_note, mpf, thumbnail
 from greycard.files.photo.contents import SIGNATURE, Encoded, Photo
 from greycard.files.photo.jpeg_segments import (
     APP0,
@@ -21,6 +21,7 @@ from greycard.files.photo.jpeg_segments import (
     frame,
     segments,
 )
+from greycard.files.xmp import pointers
 from greycard.types import Array
 
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
@@ -84,7 +85,7 @@ def _may_be_view(picture: list[Segment], first: list[Segment], first_names_maps:
     return header[1:5] == frame(first).body[1:5] or not first_names_maps
 
 
-def views(jpeg: bytes, parts: list[Segment]) -> list[mpf.Picture]:
+def views(jpeg: bytes, parts: list[Segment]) -> list[mpf.ListedImage]:
     """The further pictures that show the scene, unlike gain and depth maps."""
     described = _metadata(parts)
     names_maps = bool(_GAIN_MAP.search(described) or _DEPTH_MAP.search(described))
@@ -97,7 +98,7 @@ def views(jpeg: bytes, parts: list[Segment]) -> list[mpf.Picture]:
     ]
 
 
-def gain_maps(jpeg: bytes, parts: list[Segment]) -> list[mpf.Picture]:
+def gain_maps(jpeg: bytes, parts: list[Segment]) -> list[mpf.ListedImage]:
     further = appended.pictures(jpeg, parts)
     return [picture for picture in further if _GAIN_MAP.search(_metadata(segments(jpeg, picture.start)))]
 

@@ -7,10 +7,17 @@ from typing import NamedTuple
 from greycard.errors import InputError
 
 START = b"\xff\xd8"
-APP0, APP1, APP2, APP11, APP13, COMMENT = 0xE0, 0xE1, 0xE2, 0xEB, 0xED, 0xFE
+APP0 = 0xE0
+APP1 = 0xE1
+APP2 = 0xE2
+APP11 = 0xEB
+APP13 = 0xED
+COMMENT = 0xFE
 LARGEST_BODY = 65533
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-_END, SCAN, _ADOBE = 0xD9, 0xDA, 0xEE
+_END = 0xD9
+SCAN = 0xDA
+_ADOBE = 0xEE
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 

@@ -17,9 +17,11 @@ _NIKON_HEADER = 10
 _SONY_PREVIEW_HEADER = 32
 _FAR = 4096
 """From here, an offset that counts from the note cannot be taken for one that counts from the header."""
-_UNDEFINED, _DIRECTORY = 7, 13
+_UNDEFINED = 7
+_DIRECTORY = 13
 """TIFF types."""
-_DEEPEST, _MOST_INNER = 2, 64
+_DEEPEST = 2
+_MOST_INNER = 64
 _ORDERS = "<", ">"
 
 

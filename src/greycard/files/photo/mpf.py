@@ -10,11 +10,12 @@ from greycard.files.photo.jpeg_segments import APP2, START, Segment, segments
 _SIGNATURE = b"MPF\0"
 ORIGIN = 4 + len(_SIGNATURE)
 """Offsets count from this many bytes into the index's segment."""
-_ENTRIES, _ROW = 0xB002, 16
+_ENTRIES = 0xB002
+_ROW = 16
 _DAMAGED = "the JPEG file is damaged or truncated (its index of further pictures {})"
 
 
-class Picture(NamedTuple):
+class ListedImage(NamedTuple):
     """A further picture's type code, and its place in the file."""
 
     code: int
@@ -53,19 +54,19 @@ def _end(jpeg: bytes, start: int) -> int:
         raise InputError(_DAMAGED.format("points past the end")) from None
 
 
-def pictures(jpeg: bytes, parts: list[Segment]) -> list[Picture]:
+def pictures(jpeg: bytes, parts: list[Segment]) -> list[ListedImage]:
     """In the file's order. Editors often keep the index but not the pictures: with nothing appended, there are none."""
     index, first_end = next(filter(is_index, parts), None), parts[-1].start + 2
     if index is None or first_end == len(jpeg):
         return []
     order, rows = _rows(index)
-    found: list[Picture] = []
+    found: list[ListedImage] = []
     for offset, _, flags in sorted(struct.unpack_from(order + "III", index.body, row)[::-1] for row in rows[1:]):
         start = index.start + ORIGIN + offset
         if offset and start >= len(jpeg):
             raise InputError(_DAMAGED.format("points past the end"))
         if start >= (found[-1].end if found else first_end) and jpeg.startswith(START, start):
-            found.append(Picture(flags & 0xFFFFFF, start, _end(jpeg, start)))
+            found.append(ListedImage(flags & 0xFFFFFF, start, _end(jpeg, start)))
     return found
 
 

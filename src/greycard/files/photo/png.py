@@ -15,10 +15,13 @@ from greycard.errors import EncodingError, InputError
 from greycard.types import Array
 
 SIGNATURE_CHUNK = b"caBX"
-GAIN_MAP, GAIN_MAP_CODING = b"gdAT", b"gmAP"
-"""The first holds a whole PNG, and that holds the second."""
+GAIN_MAP = b"gdAT"
+"""The chunk that holds a gain map, as a whole PNG."""
+GAIN_MAP_CODING = b"gmAP"
+"""The chunk of that PNG which says how it is coded."""
 TEXT = (b"tEXt", b"zTXt", b"iTXt")
-XMP_KEYWORD, IPTC_KEYWORD = b"XML:com.adobe.xmp", b"Raw profile type iptc"
+XMP_KEYWORD = b"XML:com.adobe.xmp"
+IPTC_KEYWORD = b"Raw profile type iptc"
 EXIF_KEYWORDS = b"Raw profile type exif", b"Raw profile type APP1"
 _COLOUR = (b"iCCP", b"cICP", b"sRGB", b"gAMA", b"cHRM", b"mDCV", b"cLLI")
 _STILL_TRUE = (*_COLOUR, b"tIME", b"sCAL", b"pCAL", b"sTER", GAIN_MAP, GAIN_MAP_CODING, b"bKGD")

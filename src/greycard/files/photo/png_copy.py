@@ -1,8 +1,9 @@
 """New pixels among an old PNG's chunks."""
 
-from greycard.files.photo import dimensions, png, pointers, thumbnail
+from greycard.files.photo import dimensions, png, thumbnail
 from greycard.files.photo.contents import SIGNATURE, Encoded, Photo
 from greycard.files.photo.png import Chunk
+from greycard.files.xmp import pointers
 
 
 def _refreshed(chunk: Chunk, photo: Photo) -> Chunk:

@@ -16,14 +16,19 @@ from greycard.files.photo.jpeg_segments import LARGEST_BODY, segments
 from greycard.types import Array
 
 LONGEST_SIDE = 160
-_START, _LENGTH = 513, 514
-_STRIP_STARTS, _STRIP_LENGTHS, _COMPRESSION, _AS_JPEG = 273, 279, 259, 6
+_START = 513
+_LENGTH = 514
+_STRIP_STARTS = 273
+_STRIP_LENGTHS = 279
+_COMPRESSION = 259
+_AS_JPEG = 6
 _OF_BARE_PIXELS = {256, 257, 258, 262, 277, 278, 284, 529, 530, 531, 532, _STRIP_STARTS, _STRIP_LENGTHS}
 """The tags that only an uncompressed thumbnail has."""
 _SHRINKINGS = (1, 2, 4)
 _QUALITIES = (85, 70, 50, 30, 10)
 _JPEG_START = re.compile(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef]")
-_MOST_PREVIEWS, _LONGEST_PREVIEW = 8, 1024
+_MOST_PREVIEWS = 8
+_LONGEST_PREVIEW = 1024
 
 
 def small(pixels: Array, longest: int = LONGEST_SIDE) -> "pyvips.Image":

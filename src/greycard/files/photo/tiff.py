@@ -15,7 +15,9 @@ from greycard.files.photo import iptc, maker_note, tiff_pixels
 from greycard.files.photo.contents import MM_PER_INCH, SIGNATURE, Encoded, Photo, fitted
 
 _BLOCKS = {"xmp-data": 700, "icc-profile-data": 34675}
-_X_RESOLUTION, _Y_RESOLUTION, _UNIT = 282, 283, 296
+_X_RESOLUTION = 282
+_Y_RESOLUTION = 283
+_UNIT = 296
 _RESOLUTION = {_X_RESOLUTION, _Y_RESOLUTION, _UNIT}
 _MM_PER_UNIT = {b"\3": 10.0}
 _FINEST = 1e6
@@ -30,9 +32,13 @@ _UNTRUE = {37724: "the editor's layers", 50784: "the editor's layers", 52545: SI
 _READ_ELSEWHERE = {*exif.DESCRIPTIVE, *_BLOCKS.values(), exif.IPTC, iptc.PHOTOSHOP}
 _FOREIGN = frozenset(exif.ALL) - _OF_THE_CODING - _UNTRUE.keys() - _READ_ELSEWHERE
 _POINTER_TYPES = (13, 18)
-_COMPRESSION, _BARE = 259, (b"", b"\1")
-"""A TIFF that came uncompressed stays so."""
-_HEIGHT, _STRIP_STARTS, _ROWS_IN_A_STRIP, _STRIP_SIZES = 257, 273, 278, 279
+_COMPRESSION = 259
+_BARE = (b"", b"\1")
+"""The values of the compression tag for none. A TIFF that came so stays so."""
+_HEIGHT = 257
+_STRIP_STARTS = 273
+_ROWS_IN_A_STRIP = 278
+_STRIP_SIZES = 279
 _GEO_KEYS = 34735
 _STRIP_BYTES = 2**18
 

@@ -33,7 +33,9 @@ _SELF_SIZED = {
 """Codecs whose every strip states a size of its own, and libvips's reader for each."""
 _LARGEST_BLOCK = 16
 """Such a strip may be rounded up to whole blocks."""
-_LUMA_WEIGHTS, _REFERENCE_LEVELS, _NO_DATA = 529, 532, 42113
+_LUMA_WEIGHTS = 529
+_REFERENCE_LEVELS = 532
+_NO_DATA = 42113
 
 
 class Decoded(NamedTuple):

@@ -14,7 +14,8 @@ from greycard.files.raw import ciff
 from greycard.files.raw.maker_notes import MakerNote
 
 _LIBRAW: Any = rawpy
-_DNG_SERIAL, _PANASONIC_PREVIEW = 50735, 46
+_DNG_SERIAL = 50735
+_PANASONIC_PREVIEW = 46
 
 
 def _known_to_libraw(data: bytes) -> exif.Tags:

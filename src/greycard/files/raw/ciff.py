@@ -8,12 +8,27 @@ import numpy as np
 from greycard.files import exif
 from greycard.files import exif_fields as fields
 
-_MAKE_AND_MODEL, _OWNER, _FOCAL_LENGTH, _SHOT, _SETTINGS, _TIME = 0x080A, 0x0810, 0x1029, 0x102A, 0x102D, 0x180E
-_IN_ENTRY, _TYPE_BITS, _HEAP_TYPES = 0x4000, 0x3800, (0x2800, 0x3000)
+_MAKE_AND_MODEL = 0x080A
+_OWNER = 0x0810
+_FOCAL_LENGTH = 0x1029
+_SHOT = 0x102A
+_SETTINGS = 0x102D
+_TIME = 0x180E
+_IN_ENTRY = 0x4000
+_TYPE_BITS = 0x3800
+_HEAP_TYPES = (0x2800, 0x3000)
 _MOST_RECORDS = 1000  # Cameras write about 40. The limit ends heaps that contain themselves.
 # Positions among the 16-bit numbers of the shot's record, and of the settings' record.
-_AUTO_ISO, _BASE_ISO, _WANTED_APERTURE, _WANTED_TIME, _BIAS, _APERTURE, _EXPOSURE_TIME = 1, 2, 4, 5, 6, 21, 22
-_LONGEST_FOCAL, _SHORTEST_FOCAL, _UNITS_PER_MM = 23, 24, 25
+_AUTO_ISO = 1
+_BASE_ISO = 2
+_WANTED_APERTURE = 4
+_WANTED_TIME = 5
+_BIAS = 6
+_APERTURE = 21
+_EXPOSURE_TIME = 22
+_LONGEST_FOCAL = 23
+_SHORTEST_FOCAL = 24
+_UNITS_PER_MM = 25
 _MOST_STOPS = 64
 
 

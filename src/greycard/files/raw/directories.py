@@ -1,4 +1,4 @@
-"""The TIFF directories that most raw files are built from, and whether a file holds all that it points to."""
+"""The TIFF directories of raw files; whether a file is a raw, and holds all that it points to."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from greycard.errors import InputError
 from greycard.files import exif, isobmff
+from greycard.files.formats import photo_format
 from greycard.types import Array
 
 COMPRESSION = 259
@@ -14,6 +15,14 @@ _PIXEL_BLOCKS = ((273, 279), (324, 325))  # The offsets and sizes of strips, and
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _MOST_DIRECTORIES = 64
 _RAF_PIXELS_AT = 100
+_PHOTOMETRIC = 262
+_RAW_TAGS = (50706, 29456)
+"""DNG's version and Sony's black level."""
+_SENSOR_PHOTOMETRICS = (32803, 34892)
+_MAKERS_COMPRESSIONS = (32767, 32769, 32770, 32772, 34713, 65000, 65535)
+_RAW_STARTS = (b"FUJIFILM", b"IIU\0", b"IIRO", b"IIRS", b"MMOR", b"\0MRM", b"FOVb", b"ARRI")
+_RAW_MARKS = (b"CR\2", b"IIII", b"MMMM")
+"""What Canon and Phase One put after a TIFF header."""
 
 
 def _truncated() -> InputError:
@@ -110,3 +119,15 @@ def check_whole(data: bytes, directories: list[Directory]) -> None:
     ends = [directory.pixel_blocks()[1].max(initial=0) for directory in directories]
     if max([_listed_size(data), *ends]) > len(data):
         raise _truncated()
+
+
+def holds_raw(data: bytes) -> bool:
+    """With no name to go by, a TIFF is a raw if its tags say so. Other raws are known by how they start."""
+    if photo_format(data) != "tiff":
+        return data.startswith(_RAW_STARTS) or data.startswith((b"ftypcrx", b"\0\0HEAPCCDR"), 4)
+    return data.startswith(_RAW_MARKS, 8) or any(
+        any(tag in directory for tag in _RAW_TAGS)
+        or directory.number(_PHOTOMETRIC) in _SENSOR_PHOTOMETRICS
+        or directory.number(COMPRESSION) in _MAKERS_COMPRESSIONS
+        for directory in read(data)
+    )

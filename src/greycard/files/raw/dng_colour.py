@@ -10,7 +10,9 @@ from greycard.colour import temperature
 from greycard.files.raw.directories import Directory
 from greycard.types import Array
 
-_ANALOG_BALANCE, _CAMERA_SIGNATURE, _PROFILE_SIGNATURE = 50727, 50931, 50932
+_ANALOG_BALANCE = 50727
+_CAMERA_SIGNATURE = 50931
+_PROFILE_SIGNATURE = 50932
 # ColorMatrix, CameraCalibration, ForwardMatrix, CalibrationIlluminant and IlluminantData, for up to three lights.
 _TAGS = ((50721, 50723, 50964, 50778, 52533), (50722, 50724, 50965, 50779, 52534), (52531, 52530, 52532, 52529, 52535))
 _KELVIN = {1: 5503, 2: 4150, 3: 2856, 4: 5503, 9: 5503, 10: 6504, 11: 7504, 12: 6400, 13: 5050, 14: 4150, 15: 3525}

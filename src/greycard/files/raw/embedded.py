@@ -9,7 +9,8 @@ from greycard.files import exif
 from greycard.files.raw.reader import Raw
 from greycard.types import Array
 
-_SMALLEST_SIDE, _DECODED_SIDE = 24, 750
+_SMALLEST_SIDE = 24
+_DECODED_SIDE = 750
 _BLACK_BAR = 6 / 255
 _RINGING = 1
 """Lines beside a black bar that JPEG has darkened."""

@@ -13,7 +13,8 @@ from greycard.files.raw.directories import COMPRESSION, Directory
 from greycard.types import Array
 
 _LIBRAW: Any = rawpy
-_NIKON_COMPRESSED, _JPEG_XS_START = 34713, b"\xff\x10\xff\x50"
+_NIKON_COMPRESSED = 34713
+_JPEG_XS_START = b"\xff\x10\xff\x50"
 _REMEDY = "convert it with Adobe DNG Converter"
 
 

@@ -1,6 +1,8 @@
 """What a maker's note tells of the body, the balance's mode and the lens, where EXIF is silent."""
 
 import re
+import struct
+from contextlib import suppress
 
 from greycard.core.capture import BalanceMode
 from greycard.files import exif
@@ -25,15 +27,24 @@ _OVERHANG = 2**16
 _NIKON_HEADER_SIZE = 10
 _DNG_PRIVATE_DATA = 50740
 
-_CANON_SETTINGS, _CANON_SHOT, _CANON_SERIAL, _CANON_LENS_MODEL = 1, 4, 0x0C, 0x95
+_CANON_SETTINGS = 1
+_CANON_SHOT = 4
+_CANON_SERIAL = 0x0C
+_CANON_LENS_MODEL = 0x95
 _CANON_BALANCE = slice(14, 16)  # The eighth 16-bit number of the shot's record.
 _CANON_AUTOMATIC = (0, 23)  # With priority to the ambience, and to white.
-_NIKON_BALANCE, _NIKON_SERIAL, _NIKON_LENS_RANGE = 5, 0x1D, 0x84
-_PANASONIC_BALANCE, _PANASONIC_AUTOMATIC = 3, (1, 18, 19)  # Plain, warm and cool.
-_OLYMPUS_EQUIPMENT, _OLYMPUS_SERIAL = 0x2010, 0x101
-_PENTAX_BODY, _PENTAX_SERIAL = 0x215, 0x229
+_NIKON_BALANCE = 5
+_NIKON_SERIAL = 0x1D
+_NIKON_LENS_RANGE = 0x84
+_PANASONIC_BALANCE = 3
+_PANASONIC_AUTOMATIC = (1, 18, 19)  # Plain, warm and cool.
+_OLYMPUS_EQUIPMENT = 0x2010
+_OLYMPUS_SERIAL = 0x101
+_PENTAX_BODY = 0x215
+_PENTAX_SERIAL = 0x229
 _PENTAX_INTERNAL_SERIAL = slice(16, 20)  # The fifth 32-bit number of the body's record.
-_SONY_SERIAL, _SONY_ENCIPHERED = 0x2031, 0x9050
+_SONY_SERIAL = 0x2031
+_SONY_ENCIPHERED = 0x9050
 # The models that keep an internal serial number in the enciphered record, and where. The first match counts.
 _SONY_INTERNAL_SERIALS = (
     (rb"ILCE-1", slice(0x8A, 0x90)),
@@ -45,6 +56,10 @@ _SONY_MODULUS = 249
 _SONY_DECIPHERING = bytes.maketrans(
     bytes(byte**3 % _SONY_MODULUS for byte in range(_SONY_MODULUS)), bytes(range(_SONY_MODULUS))
 )
+_DIRECTORY_AT = 92
+_RAW_EXPOSURE_BIAS = 0x9650
+_MOST_RECORDS = 256
+_MOST_STOPS = 8
 
 
 def _directory(block: bytes, offset: int) -> exif.Tags:
@@ -131,3 +146,19 @@ class MakerNote:
         if self._is_by(b"NIKON") and self._find(_NIKON_LENS_RANGE):
             return {fields.LENS_RANGE: self._tags[_NIKON_LENS_RANGE]}
         return {}
+
+
+def fujifilm_exposure_bias(data: bytes) -> float:
+    """The stops by which the raw is darker (negative) than its ISO says, to save highlights. 0 if it is not told."""
+    if not data.startswith(b"FUJIFILM"):
+        return 0.0
+    with suppress(struct.error, ZeroDivisionError):
+        (at,) = struct.unpack_from(">I", data, _DIRECTORY_AT)
+        (count,) = struct.unpack_from(">I", data, at)
+        at += 4
+        for _ in range(min(count, _MOST_RECORDS)):
+            tag, size, numerator, denominator = struct.unpack_from(">2H2h", data, at)
+            if tag == _RAW_EXPOSURE_BIAS and abs(stops := float(numerator / denominator)) <= _MOST_STOPS:
+                return stops
+            at += 4 + size
+    return 0.0

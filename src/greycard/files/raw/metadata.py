@@ -6,14 +6,16 @@ from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
-from greycard.files import descriptions, exif
+from greycard.files import exif
 from greycard.files import exif_fields as fields
 from greycard.files.formats import read_file
 from greycard.files.photo import iptc
 from greycard.files.raw import camera_tags
+from greycard.files.xmp import descriptions
 
 _XMP = 700
-_PACKET_START, _PACKET_END = b"<x:xmpmeta", b"</x:xmpmeta>"
+_PACKET_START = b"<x:xmpmeta"
+_PACKET_END = b"</x:xmpmeta>"
 _PHOTOSHOP_SEGMENT = re.compile(rb"\xff\xed(..)(?=Photoshop 3\.0\0)", re.DOTALL)
 _SEARCHED = 2**20
 _SIDECAR_SUFFIXES = ["." + "".join(letters) for letters in product("xX", "mM", "pP")]

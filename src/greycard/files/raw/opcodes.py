@@ -11,8 +11,14 @@ from greycard.core.shading import interpolated
 from greycard.errors import InputError
 from greycard.types import Array
 
-_VIGNETTE, _TABLE, _POLYNOMIAL, _GAIN_MAP = 3, 7, 8, 9
-_ROW_DELTAS, _COLUMN_DELTAS, _ROW_SCALES, _COLUMN_SCALES = 10, 11, 12, 13
+_VIGNETTE = 3
+_TABLE = 7
+_POLYNOMIAL = 8
+_GAIN_MAP = 9
+_ROW_DELTAS = 10
+_COLUMN_DELTAS = 11
+_ROW_SCALES = 12
+_COLUMN_SCALES = 13
 _NAMES = {_VIGNETTE: "FixVignetteRadial", _TABLE: "MapTable", _POLYNOMIAL: "MapPolynomial", _GAIN_MAP: "GainMap"}
 _NAMES |= {_ROW_DELTAS: "DeltaPerRow", _COLUMN_DELTAS: "DeltaPerColumn"}
 _NAMES |= {_ROW_SCALES: "ScalePerRow", _COLUMN_SCALES: "ScalePerColumn"}

@@ -14,7 +14,7 @@ from greycard.core.mosaic import STILL_VIEWS, Bayer, Cells
 from greycard.errors import InputError
 from greycard.files import exif
 from greycard.files.identity import some_rows
-from greycard.files.raw import camera_tags, clues, directories, dng_colour, libraw, opcodes, raf
+from greycard.files.raw import camera_tags, clues, directories, dng_colour, libraw, maker_notes, opcodes
 from greycard.types import Array
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Raw:
         self.notices: list[str] = []
         self.tags = camera_tags.stated(data)
         self.dng: Dng | None = None
-        self.least_lift = max(2 ** -raf.exposure_bias(data), 1)
+        self.least_lift = max(2 ** -maker_notes.fujifilm_exposure_bias(data), 1)
         self._stored_balance = np.ones(3)
         given = camera or Camera()
         self._unpack(given)

@@ -9,14 +9,15 @@ from greycard.core.image import Image
 from greycard.core.light import Estimate, at_temperature
 from greycard.errors import InputError
 from greycard.files.raw.reader import Raw
-from greycard.files.sidecar import xmp
 from greycard.files.sidecar.adobe_tungsten import with_tungsten_matrix
+from greycard.files.xmp import editing as xmp
 from greycard.types import Array
 
 _MODE, _KELVIN, _TINT = (xmp.Field("crs", xmp.CRS, name) for name in ("WhiteBalance", "Temperature", "Tint"))
 _LEFT = xmp.Field("greycard", xmp.GREYCARD, "Balance")
 """The temperature and tint as greycard left them, which tells its balance from a user's."""
-_KELVINS, _TINTS = (2000, 50000), (-150, 150)
+_KELVINS = (2000, 50000)
+_TINTS = (-150, 150)
 """The ranges that Adobe accepts."""
 
 

@@ -14,24 +14,32 @@ from greycard.core.image import Image
 from greycard.core.light import Estimate, as_light
 from greycard.errors import InputError
 from greycard.files.raw.reader import Raw
-from greycard.files.sidecar import xmp
 from greycard.files.sidecar.darktable_history import History, Step
+from greycard.files.xmp import editing as xmp
 from greycard.types import Array
 
-_BALANCE, _CALIBRATION, _HIGHLIGHTS = "temperature", "channelmixerrgb", "highlights"
+_BALANCE = "temperature"
+_CALIBRATION = "channelmixerrgb"
+_HIGHLIGHTS = "highlights"
 _LEFT = xmp.Field("greycard", xmp.GREYCARD, "Gains")
 """The gains as greycard left them, in hexadecimal. darktable keeps fields that it does not know."""
 _GAINS = struct.Struct("<3f")
 _INTEGER = struct.Struct("<i")
-_PRESET_OFFSET, _LATE_OFFSET = 16, 20
+_PRESET_OFFSET = 16
+_LATE_OFFSET = 20
 _AS_SHOT_TO_REFERENCE = 4
 _CALIBRATION_LIGHT = struct.Struct("<i8xi3f")
 """The kind of light, the kind of adaptation, x, y and Kelvin."""
 _LIGHT_OFFSET = 120
-_NO_LIGHT, _DAYLIGHT, _BLACK_BODY, _CUSTOM, _AS_SHOT = 0, 2, 6, 7, 10
+_NO_LIGHT = 0
+_DAYLIGHT = 2
+_BLACK_BODY = 6
+_CUSTOM = 7
+_AS_SHOT = 10
 _FROM_BALANCE = 11
 """The kind of light that is whatever the white balance module removes."""
-_CAT16, _NO_ADAPTATION = 1, 4
+_CAT16 = 1
+_NO_ADAPTATION = 4
 _IDLE_CALIBRATION = Step(
     _CALIBRATION,
     version=3,
@@ -41,10 +49,13 @@ _IDLE_CALIBRATION = Step(
     enabled=False,
 )
 """Where the history does not name this module, darktable adds it, and balances the picture a second time."""
-_IN_LCH, _INPAINT_OPPOSED = 1, 5
+_IN_LCH = 1
+_INPAINT_OPPOSED = 5
 _NEUTRAL_HIGHLIGHTS = Step(_HIGHLIGHTS, version=2, params=struct.pack("<i4f", _IN_LCH, 1, 0, 0, 1))
 """After the method come three unused numbers and the clipping threshold."""
-_SAME_DEGREES, _SAME_XY, _BLUE_BEND = 0.1, 0.001, 0.04
+_SAME_DEGREES = 0.1
+_SAME_XY = 0.001
+_BLUE_BEND = 0.04
 _D65_KELVIN = 6504
 
 

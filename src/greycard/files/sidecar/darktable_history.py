@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 
 from greycard.errors import InputError
-from greycard.files.sidecar import xmp
+from greycard.files.xmp import editing as xmp
 
 NAMESPACE = "http://darktable.sf.net/"
 _VERSION, _END, _PRESETS_APPLIED, _MODULE_ORDER, _HASH, _HISTORY, _MASKS = (
@@ -26,7 +26,8 @@ _FRESH = {_VERSION: "5", _PRESETS_APPLIED: "0", _MODULE_ORDER: "2"}
 """Without these darktable leaves out its default rendering, and runs its modules in the order of version 2."""
 _OLDEST_VERSION = 3
 """Earlier steps have no numbers."""
-_MOST_HEX_BYTES, _MOST_PARAMS_BYTES = 100, 4096
+_MOST_HEX_BYTES = 100
+_MOST_PARAMS_BYTES = 4096
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import struct
 
 from greycard.files import exif
 from greycard.files.raw.dng import AS_SHOT_NEUTRAL, AS_SHOT_XY
-from greycard.files.sidecar import xmp
+from greycard.files.xmp import editing as xmp
 from greycard.types import RGB
 
 _XMP = 700

@@ -43,8 +43,11 @@ _KELVIN, _GREEN, _BLUE = np.array([
 ]).T  # fmt: skip
 _STEPS = 1000
 """The sliders for green and for the equaliser move in thousandths, and saving rounds to those."""
-_LEAST_GREEN, _MOST_GREEN = 20, 10_000
-_KELVIN_REACH, _GREEN_REACH, _EQUALISER_REACH = 125, 2, 20
+_LEAST_GREEN = 20
+_MOST_GREEN = 10_000
+_KELVIN_REACH = 125
+_GREEN_REACH = 2
+_EQUALISER_REACH = 20
 _CHECK_MODULUS = 251
 """About 200 of the settings within reach are signed. One chance in this many lets a user's change go unseen."""
 

@@ -10,10 +10,13 @@ from greycard.models.histograms.network import Guidance
 
 _THINGS = 32
 """The coarse features are reduced to this many."""
-_DROPPED_FEATURES, _UNGUIDED = 0.3, 0.25
-"""In training: the share of coarse features that is hidden, and that of samples which get no guidance at all."""
-_GAIN, _AT_FIRST = 0.5, 0.1
-"""Guidance is scaled by the first, and starts out at the second share of the usual size."""
+_DROPPED_FEATURES = 0.3
+"""The share of coarse features that is hidden in training."""
+_UNGUIDED = 0.25
+"""The share of training samples that get no guidance at all."""
+_GAIN = 0.5
+_AT_FIRST = 0.1
+"""Guidance starts out at this share of the usual size."""
 
 
 class Guide(nn.Module):

@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
-IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 """Of encoded sRGB. The pretrained weights expect a picture that is standardised by these."""
 
 
@@ -27,8 +28,10 @@ _STAGES = (
     [BlockShape(40, 120, 32, 48, 5, 1), BlockShape(48, 144, 40, 48, 5, 1)],
     [BlockShape(48, 288, 72, 96, 5, 2), BlockShape(96, 576, 144, 96, 5, 1), BlockShape(96, 576, 144, 96, 5, 1)],
 )
-_STEM, _STEM_SQUEEZED = 16, 8
-FINE_CHANNELS, COARSE_CHANNELS = 24, 576
+_STEM = 16
+_STEM_SQUEEZED = 8
+FINE_CHANNELS = 24
+COARSE_CHANNELS = 576
 FINE_STRIDE = 8
 
 

@@ -20,15 +20,18 @@ from greycard.models.layers import constant
 ENLARGED = 128
 """The side to which a sample is enlarged for the backbone."""
 COMPONENTS = 4
-_CELL_WIDTH, _HEAD_WIDTH = 48, 128
+_CELL_WIDTH = 48
+_HEAD_WIDTH = 128
 _EXPOSED_LEVEL = 0.5
 """Where the cubic mean of the picture's brightness is put, as a share of white."""
-_GAMMA, _TOE = 2.2, 0.002
+_GAMMA = 2.2
+_TOE = 0.002
 _DARKEST = 2e-3
 """Added to an exposed colour before its logarithm, so that black has no chroma."""
 CHROMA_GAIN = np.array([2.5, 6.0])
 """These bring chroma, along and across the locus, to a spread of about one."""
-_OFFSET_STEP, _USUAL_SPREAD = (0.25, 0.08), (0.15, 0.05)
+_OFFSET_STEP = (0.25, 0.08)
+_USUAL_SPREAD = (0.15, 0.05)
 _HIDDEN_IF_FROZEN = 0.3
 """The share of the coarse features that is dropped in training."""
 _FIRST_PULL = 0.5

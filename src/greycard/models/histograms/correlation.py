@@ -21,7 +21,9 @@ _WAVES = (24, 31)
 _RINGS = ((0, 1), (0.09, 6), (0.19, 9), (0.33, 12), (0.53, 12), (0.82, 12), (1.25, 12))
 """Every filter is a sum of blobs, on rings of this radius and count around the candidate's own colour."""
 _BLOBS = sum(count for _, count in _RINGS)
-_NARROWEST_BLOB, _BLOB_GROWTH, _BLOB_HEIGHT = 0.045, 0.28, 1 / 8
+_NARROWEST_BLOB = 0.045
+_BLOB_GROWTH = 0.28
+_BLOB_HEIGHT = 1 / 8
 _SQUASH = 0.65
 """The rings are narrower across the locus than along it."""
 _EMPTY_BIN = 1e-5

@@ -19,10 +19,13 @@ _POWERS = (0, 0.5, 1, 2)
 """Each histogram of a kind starts out weighting pixels by this power of their brightness."""
 _TRUST = 0.3
 """Scales the pixel network's output, which would otherwise learn faster than the filters can follow."""
-_BUMPS_ALONG, _BUMP_WIDTHS, _BUMP_HEIGHT = 14, (0.15, 0.04), 1 / 3
+_BUMPS_ALONG = 14
 """Whatever is learned about a candidate's position is a sum of bumps, which keeps it smooth."""
+_BUMP_WIDTHS = (0.15, 0.04)
+_BUMP_HEIGHT = 1 / 3
 _KNOWN_PRIOR_RATE = 4
-_LOCUS_WIDTH, _FREE_DEVIATIONS = 0.04, 2.5
+_LOCUS_WIDTH = 0.04
+_FREE_DEVIATIONS = 2.5
 
 
 def _bumps(places: Array, centres: Array, width: float) -> Array:

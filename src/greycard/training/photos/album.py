@@ -16,7 +16,8 @@ from greycard.estimators.sampling import SIDE, sample
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
 from greycard.render.tone_map import to_srgb
-from greycard.training.photos.canvas import tensor, warped
+from greycard.training.photos.canvas import TO_SENSOR, mixed, tensor, warped
+from greycard.training.samples import Samples
 from greycard.types import RGB, Array, Progress, quiet
 
 FACES = "faces"
@@ -25,6 +26,11 @@ _STORED = 2 * SIDE
 _POINTS = 3 * _STORED
 _LEAFIEST = 8
 """One in so many scenes counts as foliage."""
+_CONTRAST = 0.8
+"""The power that roughly undoes a camera's tone curve."""
+_SHOULDER = 0.55
+"""How far the highlights are stretched again."""
+_ONE_FACE_IN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,3 +79,14 @@ def album_of(folders: Sequence[GoodPhotos], progress: Progress = quiet) -> Album
     by_greenness = scenes[np.argsort(((green > 1.3 * blue) & (green > 0.9 * red)).sum((1, 2)).numpy(), kind="stable")]
     foliage = by_greenness[-len(scenes) // _LEAFIEST :]
     return Album(pixels, scenes, np.concatenate([faces, by_lightness[: len(faces) // 2]]), foliage, casts)
+
+
+def as_sensor_data(album: Album) -> Samples:
+    """Each is taken to be under white light."""
+    rows = np.concatenate([album.scenes, np.unique(album.faces)[::_ONE_FACE_IN]])
+    flat = album.pixels[..., ::2, ::2][rows].float().clamp(0, 1) ** _CONTRAST
+    pixels = mixed(TO_SENSOR, flat / (1 - _SHOULDER * flat.amax(1, keepdim=True))).numpy()
+    pixels *= pixels.min(1, keepdims=True) > 0
+    return Samples(
+        "photos", pixels / pixels.max((1, 2, 3), keepdims=True), np.ones((len(rows), 3)), np.ones(3), "photos"
+    )

@@ -30,7 +30,7 @@ class RenderedPairs(NamedTuple):
     is_right: Array
 
 
-class Subject(NamedTuple):
+class KindOfScene(NamedTuple):
     """Its `share` of the scenes, what it is `drawn` with, and the share of it that is made `vivid`.
 
     Its casts are `cast_scale` times as common as the usual, and weaker: few cameras get a landscape wrong, and a
@@ -44,24 +44,33 @@ class Subject(NamedTuple):
 
 
 SUBJECTS = {
-    "scene": Subject(0.67, vivid=0.07),
-    "face": Subject(0.11),
-    "sky": Subject(0.11, scenery.under_a_sky, vivid=0.35, cast_scale=0.45),
-    "autumn": Subject(0.05, scenery.in_autumn, vivid=0.5, cast_scale=0.4),
-    "paper": Subject(0.06, scenery.with_paper),
+    "scene": KindOfScene(0.67, vivid=0.07),
+    "face": KindOfScene(0.11),
+    "sky": KindOfScene(0.11, scenery.under_a_sky, vivid=0.35, cast_scale=0.45),
+    "autumn": KindOfScene(0.05, scenery.in_autumn, vivid=0.5, cast_scale=0.4),
+    "paper": KindOfScene(0.06, scenery.with_paper),
 }
 VIVID_CAST_SCALE = 0.25
 """A photo that has been edited has had its balance looked at."""
-WITH_FACE, SPLICED, ISOLATED = 0.25, 0.12, 0.07
-"""The shares of plain scenes that have a face pasted in; that are two photos; and that are on black or white."""
+WITH_FACE = 0.25
+"""The share of plain scenes that have a face pasted in."""
+SPLICED = 0.12
+"""The share that are made of two photos."""
+ISOLATED = 0.07
+"""The share that are on black or white."""
 REAL_CAST = 0.05
 """The share of scenes that are photos with a known cast of their own, where there are some."""
 SPLICED_LABELLED = 0.25
-RIGHT_PHOTOS, RIGHT_LABELLED = 0.27, 0.08
-"""The shares of each that get no cast."""
-REEXPOSED, EXPOSURE_SPREAD = 0.6, 0.45
-MASKED, CRUSHED = 0.12, 0.1
-"""The shares with a black patch, and whose shadows are crushed to black."""
+RIGHT_PHOTOS = 0.27
+"""The share of photos that get no cast."""
+RIGHT_LABELLED = 0.08
+"""The same for labelled scenes."""
+REEXPOSED = 0.6
+EXPOSURE_SPREAD = 0.45
+MASKED = 0.12
+"""The share with a black patch."""
+CRUSHED = 0.1
+"""The share whose shadows are crushed to black."""
 MID_GREY = 0.18
 JUDGED = slice(1, None, 4)
 """The rows and columns on which a correction is judged."""

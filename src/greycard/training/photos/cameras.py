@@ -25,10 +25,13 @@ PLAIN = 0.14
 """The share with no tone curve, whose casts are plain gains on the finished photo, as an editor's are."""
 CURVE_SHARES = {"each channel": 0.38, "keeping hue": 0.47, "luminance": 0.15}
 """Makers bend each channel. Adobe bends the highest and the lowest in ProPhoto's primaries. Phones bend luminance."""
-CONTRASTS, MOST_SHOULDER = (1.0, 1.55), 9.0
+CONTRASTS = (1.0, 1.55)
+MOST_SHOULDER = 9.0
 SATURATIONS = (0.9, 1.25)
-_BURNT_FROM, _MOST_BURNT = 0.9, 6.0
-"""A photo's pixel is burnt from this linear level, and was then up to so many times brighter than white."""
+_BURNT_FROM = 0.9
+"""The linear level from which a photo's pixel is burnt."""
+_MOST_BURNT = 6.0
+"""It was then up to so many times brighter than white."""
 _TINY = 1e-6
 
 

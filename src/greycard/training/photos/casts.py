@@ -10,19 +10,25 @@ from greycard.types import Array
 
 RIGHT_SPREAD = (0.03, 0.01)
 """Of a balance that counts as right. None is exact, or the network would learn to spot editing."""
-SPREADS, SPREAD_SHARES = (0.18, 0.33, 0.7), (0.33, 0.35, 0.32)
-"""Of casts along the locus."""
+SPREADS = (0.18, 0.33, 0.7)
+"""The deviations of mild, middling and strong casts along the locus."""
+SPREAD_SHARES = (0.33, 0.35, 0.32)
 STRONGEST = 1.25
-TINTED, TINTS = 0.24, (0.05, 0.26)
-"""The share of casts with a strong tint, as from fluorescent tubes and LEDs, and its size across the locus."""
+TINTED = 0.24
+"""The share of casts with a strong tint, as from fluorescent tubes and LEDs."""
+TINTS = (0.05, 0.26)
+"""The range of its size across the locus."""
 GREEN_SHARE = 0.6
 PRESETS = np.array([[0.8, -0.03], [0.38, -0.02], [0, 0], [-0.135, 0], [-0.23, 0.01]])
 """2850, 3800, 5500, 6500 and 7500 K, from daylight."""
 _PRESET_SHARES = (0.3, 0.2, 0.16, 0.14, 0.2)
 _PRESET_SPREAD = (0.06, 0.03)
-AT_A_PRESET, AUTOMATIC = 0.62, 0.2
-"""Of wrongly balanced scenes whose light is known. An automatic balance leaves some of the light's own colour."""
-TWO_LIGHTS, SECOND_LIGHT_SPREAD = 0.3, (0.45, 0.06)
+AT_A_PRESET = 0.62
+"""The share of wrongly balanced scenes whose camera was at a preset."""
+AUTOMATIC = 0.2
+"""The share with an automatic balance, which leaves some of the light's own colour."""
+TWO_LIGHTS = 0.3
+SECOND_LIGHT_SPREAD = (0.45, 0.06)
 
 
 def random_casts(count: int, rng: np.random.Generator) -> Array:

@@ -14,8 +14,10 @@ from greycard.render import tone_curved
 
 _TINY = 1e-6
 _LAB_TOE = (6 / 29) ** 3
-_GREY_STRETCH, _LIGHTNESS_SCALE = 1.3, 1.25
-_PER_CHROMA, _HUE_PER_CHROMA = 0.045, 0.015
+_GREY_STRETCH = 1.3
+_LIGHTNESS_SCALE = 1.25
+_PER_CHROMA = 0.045
+_HUE_PER_CHROMA = 0.015
 """CIE94's weights, with CIEDE2000's stretch of a* near grey and its usual weight for lightness."""
 
 

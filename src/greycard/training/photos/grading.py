@@ -8,10 +8,16 @@ from torch.nn import functional
 from greycard.colour.angles import from_chroma
 from greycard.training.photos.canvas import ACROSS, DOWN, each, luminance, some
 
-REPAINTED, PANELLED, FLAT = 0.06, 0.04, 0.01
-"""The shares with hues turned; with a screen, a cloth or a wall of any colour over much of them; and of one colour."""
-GLOWING, NIGHT = 0.15, 0.12
-"""The shares with a glow in part, and darkened."""
+REPAINTED = 0.06
+"""The share with hues turned."""
+PANELLED = 0.04
+"""The share with a screen, a cloth or a wall of any colour over much of them."""
+FLAT = 0.01
+"""The share of one colour."""
+GLOWING = 0.15
+"""The share with a glow in part."""
+NIGHT = 0.12
+"""The share that are darkened."""
 
 
 def recolour(pixels: Tensor, rng: np.random.Generator) -> None:

@@ -14,12 +14,15 @@ from greycard.training.samples import Samples, shares_by_set
 from greycard.types import Array
 
 WITH_HIGHLIGHTS = Sampling(spread=1, keeps_clipped=True)
-_CLIPPED_FROM, _LEAST_CLIPPED = 0.9, 0.004
-"""If the second share of a sample is within 3% of its peak, it has clipped, and is burnt from the first level."""
+_CLIPPED_FROM = 0.9
+"""The share of its peak from which a sample that has clipped is burnt."""
+_LEAST_CLIPPED = 0.004
+"""A sample has clipped if this share of it is within 3% of its peak."""
 _BURNT = 6.0
 """How many times brighter than the clipping point such a pixel is taken to have been."""
-_METERED_QUANTILE, _METERED_LEVELS = 0.9, (0.09, 0.65)
-"""A scene is exposed so that this quantile of its brightness lies in that range, as a share of white."""
+_METERED_QUANTILE = 0.9
+_METERED_LEVELS = (0.09, 0.65)
+"""A scene is exposed so that that quantile of its brightness lies in this range, as a share of white."""
 _SHARP = 0.3
 """The share that keep the grain of single pixels."""
 

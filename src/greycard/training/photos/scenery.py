@@ -57,9 +57,14 @@ _SKIES = {
     ),
 }
 _WITH_SUN = ("afterglow", "sunset")
-_SUN, _SEA = (1.5, 1.0, 0.4), ((0.2, 0.35, 0.4), (0.6, 0.7, 0.7))
-"""The glow around a low sun; and the share of the sky's colour that water gives back."""
-_WITH_SEA, _PLATES, _ILLUSTRATED, _COLOURED_INK = 0.3, 0.3, 0.25, 0.3
+_SUN = (1.5, 1.0, 0.4)
+"""The glow around a low sun."""
+_SEA = ((0.2, 0.35, 0.4), (0.6, 0.7, 0.7))
+"""The least and the most of the sky's colour that water gives back."""
+_WITH_SEA = 0.3
+_PLATES = 0.3
+_ILLUSTRATED = 0.25
+_COLOURED_INK = 0.3
 _AUTUMN = ((0.3, -0.55, 0), (1.8, 0.1, 0))
 """The least and the most that is added to a leaf's r, g and b, for each unit of its greenness."""
 

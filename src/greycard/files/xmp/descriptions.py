@@ -6,9 +6,11 @@ from typing import TypeAlias
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from greycard.files.xmp import editing
+
 _NAMESPACES = {
     "x": "adobe:ns:meta/",
-    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdf": editing.RDF,
     "dc": "http://purl.org/dc/elements/1.1/",
     "xmp": "http://ns.adobe.com/xap/1.0/",
     "xmpRights": "http://ns.adobe.com/xap/1.0/rights/",
@@ -53,10 +55,15 @@ _IPTC = {
     110: ("photoshop:Credit", ""),
     115: ("photoshop:Source", ""),
 }
-_IPTC_MARK, _APPLICATION_RECORD = 0x1C, 2
+_IPTC_MARK = 0x1C
+_APPLICATION_RECORD = 2
 _IPTC_IN_UTF8 = b"\x1c\x01\x5a\0\x03\x1b%G"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _DEEPEST = 32
+_EMPTY_PACKET = (
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    f'<rdf:RDF xmlns:rdf="{editing.RDF}"></rdf:RDF></x:xmpmeta><?xpacket end="w"?>'
+).encode()
 
 Fields: TypeAlias = dict[str, Element]
 """XMP's top-level fields, by names such as `dc:subject`."""
@@ -108,14 +115,22 @@ def from_xmp(packet: bytes) -> Fields:
     }
 
 
-def as_xmp(fields: Fields) -> bytes:
+def _description(fields: Fields) -> bytes:
     for prefix, namespace in _NAMESPACES.items():
         ElementTree.register_namespace(prefix, namespace)
-    root = Element(_tag("x:xmpmeta"))
-    description = SubElement(SubElement(root, _tag("rdf:RDF")), _tag("rdf:Description"), {_tag("rdf:about"): ""})
+    description = Element(_tag("rdf:Description"), {_tag("rdf:about"): ""})
     description.extend(fields.values())
-    xml = ElementTree.tostring(root, "unicode")
-    return f'<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>{xml}<?xpacket end="w"?>'.encode()
+    return ElementTree.tostring(description, "unicode").encode()
+
+
+def added_to(packet: bytes, fields: Fields) -> bytes:
+    """The packet with these fields too, in a description of their own. Raises `ValueError` if it has no room."""
+    *_, end = re.finditer(rb"</(\w+:)?RDF\s*>", packet)
+    return packet[: end.start()] + _description(fields) + packet[end.start() :]
+
+
+def as_xmp(fields: Fields) -> bytes:
+    return added_to(_EMPTY_PACKET, fields)
 
 
 def texts_of(field: Element) -> list[str]:

@@ -10,7 +10,8 @@ Kind: TypeAlias = Literal["motion clip", "gain map", "depth map", "signature", "
 _MOST_NODES = 200_000
 """Each takes about a kilobyte when it is parsed."""
 _GOOGLE = "http://ns.google.com/photos/"
-_CONTAINER, _ITEM = _GOOGLE + "1.0/container/", _GOOGLE + "1.0/container/item/"
+_CONTAINER = _GOOGLE + "1.0/container/"
+_ITEM = _GOOGLE + "1.0/container/item/"
 _PROPERTIES: dict[Kind, str] = {
     "motion clip": _GOOGLE + "1.0/camera/(MotionPhoto|MicroVideo)",
     "gain map": "http://ns.adobe.com/hdr-gain-map/|http://ns.apple.com/HDRGainMap/",

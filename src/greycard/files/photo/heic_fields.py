@@ -1,22 +1,14 @@
 """Reading the boxes of a HEIC strictly, field by field, and packing them again."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from greycard.errors import InputError
 from greycard.files import isobmff
+from greycard.files.isobmff import Box
 
 
 def damaged(cause: str) -> InputError:
     return InputError(f"the HEIC file is damaged or truncated ({cause})")
-
-
-class Box(NamedTuple):
-    kind: bytes
-    body: bytes
-
-    def packed(self) -> bytes:
-        return isobmff.packed(self.kind, self.body)
 
 
 class Fields:
@@ -50,4 +42,4 @@ def children(data: bytes) -> Iterator[Box]:
 
 def full_box(kind: bytes, body: bytes, *, version: int = 0, flags: int = 0) -> bytes:
     """A packed box of the sort that starts with a version and flags."""
-    return Box(kind, bytes([version]) + flags.to_bytes(3) + body).packed()
+    return isobmff.packed(kind, bytes([version]) + flags.to_bytes(3) + body)

@@ -1,0 +1,1 @@
+"""XMP: editing a packet in place, reading what it says of a picture, and removing what it points to."""
