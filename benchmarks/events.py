@@ -1,6 +1,6 @@
 """How far the default, and a learned taste, end from a professional's own edits of event shoots.
 
-    GREYCARD_EVENTS=FOLDER python benchmarks/events.py [default] [taste]
+    GREYCARD_EVENTS=FOLDER python benchmarks/events.py [default] [tints] [taste]
 
 The folder is `dataset/Train` of github.com/jagadeesh-0/MachineLearning_aftershoot_project. It states no licence and
 shows private people, so nothing is trained on it. Only shoots before July 2023 are read. Their days alternate between
@@ -16,16 +16,20 @@ from typing import NamedTuple
 import numpy as np
 import pyvips
 from common import MODEL, SPLIT, draw_sheet, read_photo, run_chosen
+from photos import with_cast
 
 import greycard
 from greycard.colour.adaptation import adaptation
-from greycard.colour.angles import recovery_error
+from greycard.colour.angles import recovery_error, to_chroma
 from greycard.colour.spaces import SRGB
 from greycard.colour.temperature import from_temperature
 from greycard.core.capture import Capture
+from greycard.estimators.common_space import chroma_of, from_sensor_like
 
 LAST_MONTH = "2023-06"
 FEW_EDITS, TRIALS = 20, 10
+TINTS = {"green": (0.84, 1, 0.82), "magenta": (1.16, 1, 1.2)}
+"""Gains in a sensor's RGB."""
 
 
 class Shot(NamedTuple):
@@ -85,9 +89,18 @@ def default():
     (lights, errors), (_, blind) = _errors(shots), _errors(shots, with_exposure=False)
     untouched = recovery_error([shot.light for shot in shots], np.ones(3))
     covered = np.mean(errors <= [light.radius for light in lights])
-    print(f"{len(shots)} shots: {errors.mean():.2f} degrees from the edit (limit 4.6), {blind.mean():.2f}", end=" ")
+    print(f"{len(shots)} shots: {errors.mean():.2f} degrees from the edit (target 3.8), {blind.mean():.2f}", end=" ")
     print(f"without the exposure, {untouched.mean():.2f} untouched; the radius covers {covered:.0%}")
     draw_sheet("events", [shot.pixels for shot in shots], lights, errors - untouched)
+
+
+def tints():
+    edited = [greycard.correct(shot.pixels, shot.light) for shot in read_shots(SPLIT)]
+    for name, gains in TINTS.items():
+        added, cast = to_chroma(gains), from_sensor_like(SRGB) @ gains
+        lights = greycard.estimate([with_cast(pixels, cast / cast[1], True) for pixels in edited], model=MODEL)
+        removed = np.mean([chroma_of(np.array(light.illuminant), SRGB) for light in lights], 0)
+        print(f"of a {name} tint on the edited shots, {1 - removed @ added / (added @ added):.2f} is left (limit 0.2)")
 
 
 def _learned(shots):
@@ -114,4 +127,4 @@ def taste():
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (default, taste)})
+    run_chosen({part.__name__: part for part in (default, tints, taste)})

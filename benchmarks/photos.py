@@ -53,9 +53,11 @@ def judged():
         moves, _ = _moves(folder.replace("/", "-"), list(map(read_photo, paths)), paths)
         moved = {path.stem: round(float(move), 1) for path, move in zip(paths, moves, strict=True) if move > degrees}
         print(f"{folder}: {len(moved)} of {len(paths)} move over {degrees} degrees ({target}): {moved}")
+        named = np.array([_estimate(path).left_alone for path in paths])
+        print(f"  {named.sum()} may have a cast; {(~named & (moves <= degrees)).sum()} are neither moved nor named")
 
 
-def _with_cast(pixels, cast, in_sensor):
+def with_cast(pixels, cast, in_sensor):
     """By gains on the picture's own channels or on an average sensor's, turned down so that little clips."""
     basis = to_sensor_like(SRGB) if in_sensor else np.eye(3)
     matrix = np.linalg.inv(basis) @ np.diag(basis @ cast) @ basis / cast.max() ** 0.5
@@ -66,7 +68,7 @@ def _with_cast(pixels, cast, in_sensor):
 def under_casts(pictures, casts):
     """Each picture under a warm and a cool cast, and those casts."""
     turns = [(index, casts[side + index % 2]) for index in range(len(pictures)) for side in (0, 2)]
-    spoilt = [_with_cast(pictures[index], cast / cast[1], index % 4 > 1) for index, cast in turns]
+    spoilt = [with_cast(pictures[index], cast / cast[1], index % 4 > 1) for index, cast in turns]
     return spoilt, np.array([cast for _, cast in turns])
 
 
@@ -121,7 +123,7 @@ def steps():
     for index, pixels in enumerate(everyday_photos(SPLIT, "flickr")):
         cast = CASTS[index % 4] / CASTS[index % 4][1]
         shares = np.arange(0, 1, STEP_DEGREES / recovery_error(cast, WHITE))
-        lights = np.array([_estimate(_with_cast(pixels, cast**share, False)).illuminant for share in shares])
+        lights = np.array([_estimate(with_cast(pixels, cast**share, False)).illuminant for share in shares])
         largest.append(recovery_error(lights[1:], lights[:-1]).max())
     print(f"the largest step is {np.percentile(largest, 95):.2f} degrees at the 95th percentile (limit 3)")
 
@@ -141,7 +143,7 @@ def _border_move(pixels, level, rng):
 
 def steadiness():
     rng, flickr = np.random.default_rng(0), everyday_photos(SPLIT, "flickr")
-    groups = {"flickr": flickr, "with casts": [_with_cast(one, CASTS[n % 4], True) for n, one in enumerate(flickr)]}
+    groups = {"flickr": flickr, "with casts": [with_cast(one, CASTS[n % 4], True) for n, one in enumerate(flickr)]}
     if SPLIT != "validation":
         groups["judged"] = [read_photo(path) for path in sorted(DATA.glob("judged/[cf]*/*.jpg"))]
     for name, pictures in groups.items():

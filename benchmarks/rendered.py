@@ -1,16 +1,20 @@
 """The cast that remains in rendered photos, beside OpenCV's methods.
 
-    python benchmarks/rendered.py [scenes] [raws] [pairs] [rooms] [finished] [best_light]
+    python benchmarks/rendered.py [scenes] [raws] [pairs] [rooms] [finished] [best_light] [developed] [no_ir_filter]
 
 The scenes are Gehler's, which `dense-rendered` was not trained on. They are rendered by a pipeline that training
 does not have: each camera's own matrix, a mean-based exposure, and a filmic curve applied to luminance.
 The pairs are real photos, which a camera's pipeline rendered both wrongly and rightly.
+GREYCARD_DEVELOPED is the folder that developed.py wrote.
 """
+
+import os
+from pathlib import Path
 
 import cv2
 import numpy as np
 import rawpy
-from common import DATA, MODEL, draw_sheet, mean_difference, read_photo, run_chosen
+from common import DATA, MODEL, SPLIT, draw_sheet, mean_difference, read_photo, run_chosen
 from scipy.optimize import minimize
 
 import greycard
@@ -117,10 +121,16 @@ def _best_light(wrong, right):
     return light(minimize(difference, [0, 0], method="Nelder-Mead", options=options).x)
 
 
-def _judged(folder):
+def _with_right_ones(paths):
     """Each wrong rendering's path and pixels, and the right one's pixels."""
-    paths = [path for path in sorted((DATA / "judged" / folder).iterdir()) if not path.stem.endswith("-right")]
-    return [(path, read_photo(path), read_photo(path.with_stem(f"{path.stem.split('-')[0]}-right"))) for path in paths]
+    rights = [path.with_stem(f"{path.stem.rpartition('-')[0]}-right") for path in paths]
+    return [
+        (path, read_photo(path), read_photo(right)) for path, right in zip(paths, rights, strict=True) if path != right
+    ]
+
+
+def _judged(folder):
+    return _with_right_ones(sorted((DATA / "judged" / folder).iterdir()))
 
 
 def _score(name, cases):
@@ -143,10 +153,21 @@ def finished():
     _score("finished", [(path, *[read_photo(path)] * 2) for path in sorted(DATA.glob("judged/finished/*.jpg"))])
 
 
+def developed():
+    _score("developed", _with_right_ones(sorted(Path(os.environ["GREYCARD_DEVELOPED"], SPLIT).glob("*/*.png"))))
+
+
+def no_ir_filter():
+    grey = greycard.correct(DATA / "cases/subjects/no-ir-filter.jpg", model=MODEL)[-32:-25, 36:43]
+    print(f"no-ir-filter.jpg: {recovery_error(SRGB.curve.decode(grey / 255).mean((0, 1)), np.ones(3)):.1f} (limit 8)")
+
+
 def best_light():
     each = [mean_difference(greycard.correct(w, _best_light(w, right)), right) for _, w, right in _judged("pairs")]
     print(f"pairs, given the best light: CIEDE2000 {np.mean(each):.2f}")
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (scenes, raws, pairs, rooms, finished, best_light)})
+    run_chosen(
+        {part.__name__: part for part in (scenes, raws, pairs, rooms, finished, best_light, developed, no_ir_filter)}
+    )

@@ -170,7 +170,7 @@ def _summary(name, values, limit):
     values = np.array(values)
     print(
         f"{name}: median {np.median(values):.2f}, worst {max(values):.2f} degrees; "
-        f"{(values > limit).sum()} of {len(values)} are over {limit} {np.flatnonzero(values > limit)}",
+        f"{(values > limit).sum()} of {len(values)} are over {limit}",
         flush=True,
     )
 

@@ -18,10 +18,10 @@ from greycard.colour.angles import recovery_error
 from greycard.colour.spaces import SRGB
 from greycard.estimators import registry
 from greycard.estimators.decision import decide
-from greycard.estimators.experts import Fusion, NetworkInput
-from greycard.estimators.exposure import CastPrior, Exposure
+from greycard.estimators.experts import NetworkInput
+from greycard.estimators.exposure import Exposure
 from greycard.estimators.sampling import views
-from greycard.training.settings import CAMERA_EVIDENCE
+from greycard.training.settings import CAST_PRIOR
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from common import MODEL
@@ -29,25 +29,16 @@ from events import read_shots
 from photos import CASTS, MILD_CASTS, WHITE, everyday_photos, under_casts
 
 START_AND_STEP = {
-    "histogram_power": (0.7, 0.1),
-    "backbone_power": (0.4, 0.1),
-    "mean_share": (0.04, 0.02),
-    "right": (0.04, 0.02),
+    "usual_variance": (0.03, 0.005),
+    "right_with_flash": (-1.0, 0.5),
+    "right": (0.15, 0.1),
     "warm": (0.2, 0.1),
     "warm_with_flash": (1.6, 0.4),
 }
-NOT_FITTED = {
-    "right_in_sunshine": CAMERA_EVIDENCE.sun_odds,
-    "warm_in_darkness": CAMERA_EVIDENCE.lamp_odds,
-    "right_with_manual_balance": 1.0,
-}
-"""The first two are what Raspberry Pi's scenes say of the light in sunshine and in the dark. The third is a judgement,
-since none of these sets records the mode: a balance that was set by hand is more often meant."""
-DISCORD = 16.0
-"""Not fitted: the experts are seldom far apart on these sets. It was chosen with the judged photos in view."""
-SPOILED, SPOILED_BLEND = 5.0, 1.2
+SPOILED = 5.0
 """Degrees by which a good photo may move."""
-COST_OF_SPOILING = 6.0
+SPOILED_BLEND = 1.2
+COST_OF_SPOILING = 10.0
 """Spoiling a good photo counts as much as missing an edit by this many degrees."""
 COST_OF_ODDS = 0.02
 """The event shoots are one photographer's, so the odds that they suggest are held back."""
@@ -87,9 +78,8 @@ def read_groups(model):
     }
 
 
-def apply(model, histogram_power, backbone_power, mean_share, **prior):
-    model.fusion = Fusion((histogram_power, backbone_power), mean_share, DISCORD)
-    model.prior = CastPrior(**NOT_FITTED, **prior)
+def apply(model, **fitted):
+    model.prior = replace(CAST_PRIOR, **fitted)
 
 
 def outcomes(model, cases):
@@ -107,7 +97,8 @@ def cost(model, groups, settings):
     errors = {name: errors_of(model, cases) for name, cases in groups.items()}
     plain, vivid = (np.mean(1 / (1 + np.exp((SPOILED - errors[name]) / SPOILED_BLEND))) for name in ("plain", "vivid"))
     others = sum(errors[name].mean() for name in ("events without exposure", "mild casts", "strong casts"))
-    odds = settings["warm"] ** 2 / START_AND_STEP["warm"][1] + settings["warm_with_flash"] ** 2
+    with_flash = settings["warm_with_flash"] ** 2 + settings["right_with_flash"] ** 2
+    odds = settings["warm"] ** 2 / START_AND_STEP["warm"][1] + with_flash
     return (
         COST_OF_ODDS * odds
         + errors["events"].mean()
@@ -124,7 +115,7 @@ def fit(model, groups):
         is_improving = False
         for name, (_, step) in START_AND_STEP.items():
             for change in (step, -step):
-                while (trial := best | {name: round(best[name] + change, 3)})[name] > 0:
+                while (trial := best | {name: round(best[name] + change, 3)})[name] * best[name] > 0:
                     if (its_cost := cost(model, groups, trial)) > least - 0.01:
                         break
                     best, least, is_improving = trial, its_cost, True
@@ -141,7 +132,7 @@ if __name__ == "__main__":
     model = registry.load("dense-rendered", MODEL)
     groups = read_groups(model)
     apply(model, **fit(model, groups))
-    print(model.fusion, model.prior, sep="\n")
+    print(model.prior)
     print(f"widening: {widening_for(model, [case for cases in groups.values() for case in cases[:EACH_GROUP]]):.2f}")
     for name, cases in groups.items():
         print(f"{name}: a mean of {errors_of(model, cases).mean():.2f} degrees")

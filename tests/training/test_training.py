@@ -5,18 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from copy_backbone import from_the_hub
 from make_synthetic_raw import MATRIX
 from support import angle, records, save, write_dataset
 
 import greycard
+from greycard.colour.spaces import SRGB
 from greycard.datasets.dataset import read_dataset, read_datasets
 from greycard.estimators import candidates
+from greycard.estimators.common_space import light_at
 from greycard.estimators.migration import load_model
 from greycard.evaluation import protocols
 from greycard.training import optimiser, recipes
 from greycard.training.cocoa import Recipe
 from greycard.training.dense import MOBILENET, pretrained_weights
+from greycard.training.photos.colour_error import ColourError
 
 SKEW = np.array([1.25, 1, 1.2])
 
@@ -179,3 +183,13 @@ def test_dense_learns_from_photos_too_and_leaves_its_backbone_as_it_was(run, cam
     model = load_model("model")
     assert (model.method, model.trained_on) == ("dense", {"own": 9, "good": 1})
     assert all(np.array_equal(model.weights[f"0.{MOBILENET}{name}"], old) for name, old in pretrained_weights().items())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_photo_model_is_taught_through_the_correction_that_users_get(seed):
+    rng = np.random.default_rng(seed)
+    signal, chroma = rng.random((1, 500, 3), np.float32), rng.normal(0, (0.4, 0.1))
+    expected = greycard.correct(signal, light_at(chroma, SRGB), encoding="srgb")
+    linear, cast = (torch.tensor(values, dtype=torch.float32) for values in (SRGB.curve.decode(signal), chroma[None]))
+    taught = SRGB.curve.encode(ColourError().corrected(linear, cast).numpy())
+    assert 255 * abs(taught - expected).mean() < 1.5 < 255 * abs(signal - expected).mean()

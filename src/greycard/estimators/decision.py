@@ -23,7 +23,7 @@ _INVISIBLE = 0.5
 """A smaller correction is none. Degrees in an average sensor's RGB, which are about 1.6 times as many in sRGB."""
 _VISIBLE = 1.0
 """From here it is made in full."""
-_SUSPECTED_CAST = 5.0
+_SUSPECTED_CAST = 3.0
 """Such degrees from which a cast is worth naming."""
 _SUSPECTED_CHANCE = 0.5
 """A photo with a higher chance of being right is not suspected."""

@@ -47,7 +47,7 @@ class DenseRendered(Experts):
         if_cast = Posterior(grid.lights, casts / casts.sum())
         mean = if_cast.probabilities @ grid.chroma
         variance = if_cast.probabilities @ (grid.chroma**2).sum(1) - (mean * mean).sum()
-        variance = variance + self.fusion.added_variance(posteriors, grid.chroma)
+        variance = self.prior.felt_variance(variance) + self.fusion.added_variance(posteriors, grid.chroma)
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
         light = from_sensor_like(encoding) @ if_cast.centre(self.softness)
         doubt = Doubt(np.maximum(right / total, lost), np.maximum(variance, 0))

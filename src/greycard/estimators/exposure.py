@@ -75,9 +75,11 @@ class CastPrior:
     right: float = 0.0
     right_in_sunshine: float = 0.0
     right_with_manual_balance: float = 0.0
+    right_with_flash: float = 0.0
     warm: float = 0.0
     warm_in_darkness: float = 0.0
     warm_with_flash: float = 0.0
+    usual_variance: float = 0.0
 
     def weighed(self, probabilities: Array, grid: Grid, exposure: Exposure) -> tuple[Any, Array]:
         """The mass of "right as it is", and that of each cast. They are not normalised."""
@@ -87,4 +89,9 @@ class CastPrior:
         log_odds_warm = self.warm + self.warm_in_darkness * exposure.darkness + self.warm_with_flash * exposure.flash
         right = probabilities[grid.neutral] * (self.white_is_right + self.right * np.exp(log_odds_right))
         by_direction = np.exp(log_odds_warm * np.tanh(grid.chroma[:, 0] / _CLEARLY_WARM))
+        right = right * np.exp(self.right_with_flash * exposure.flash)
         return right, probabilities * (1 - self.white_is_right * grid.is_neutral) * by_direction
+
+    def felt_variance(self, variance: Any) -> Any:
+        """What the decision weighs. A wide posterior is of a picture unlike most, and more often wrong than it says."""
+        return variance * variance / self.usual_variance if self.usual_variance else variance

@@ -73,7 +73,7 @@ def _start(shape: Shape, named: int, seed: int, old: dict[str, Array] | None) ->
 def _stored(networks: Networks) -> dict[str, Array]:
     """The backbone's matrices are most of the file, and lose nothing at half precision."""
     return {
-        name: values.astype(np.float16) if name.startswith(("backbone.", "mobilenet.")) and values.ndim > 1 else values
+        name: values.astype(np.float16) if name.startswith("backbone.") and values.ndim > 1 else values
         for name, values in weights_of(networks).items()
     }
 

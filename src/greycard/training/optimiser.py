@@ -27,7 +27,6 @@ _PRETRAINED_RATE = 2.5e-4
 _HEAD_RATE = 1.5e-3
 _FROZEN_HEAD_RATE = 8e-4
 _PHOTO_MUON_RATE = 3e-3
-_PHOTO_BACKBONE_RATE = 7e-4
 _NARROWEST_MATRIX = 8
 """Muon gains nothing on a matrix with fewer rows or columns than this."""
 _WARM_UP_STEPS = 50
@@ -105,16 +104,14 @@ def adamw_for_pretrained(module: nn.Module) -> list[torch.optim.Optimizer]:
 
 
 def for_photo_network(module: nn.Module) -> list[torch.optim.Optimizer]:
-    """The pretrained layers have AdamW, and the new ones' matrices Muon."""
-    named = dict(module.named_parameters())
-    pretrained = [named.pop(name) for name in list(named) if "mobilenet." in name]
+    """Muon for the matrices but the last, and AdamW for the rest."""
+    named = {name: values for name, values in module.named_parameters() if values.requires_grad}
     is_matrix = {
         name: x.ndim == 2 and min(x.shape) >= _NARROWEST_MATRIX and "answer." not in name for name, x in named.items()
     }
     matrices, rest = ([named[name] for name in named if is_matrix[name] is wanted] for wanted in (True, False))
     return [
         torch.optim.Muon(matrices, _PHOTO_MUON_RATE, weight_decay=_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(pretrained, _PHOTO_BACKBONE_RATE, (0.9, 0.98), weight_decay=_DECAY / 2, fused=True),
         torch.optim.AdamW(rest, _HEAD_RATE, (0.9, 0.98), weight_decay=_DECAY / 2, fused=True),
     ]
 

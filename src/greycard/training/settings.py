@@ -20,13 +20,13 @@ SHAPES = {
 """The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
 
 SENSOR_FUSION = Fusion(powers=(0.9,))
-SENSOR_WIDENING = 0.81
+SENSOR_WIDENING = 0.86
 """As scripts/fit_sensor_fusion.py prints them."""
 CAMERA_EVIDENCE = CameraEvidence(
     balance_weight=1.0,
     trust=0.58,
-    trust_lost=0.202,
-    spread=0.11,
+    trust_lost=0.247,
+    spread=0.108,
     spread_lost=1.0,
     outlier_likelihood=0.015,
     preset_odds=1.0,
@@ -36,15 +36,19 @@ CAMERA_EVIDENCE = CameraEvidence(
 """As scripts/fit_camera_evidence.py prints them."""
 CAST_PRIOR = CastPrior(
     white_is_right=0.85,
-    right=0.15,
+    toned_is_right=1.0,
+    right=0.05,
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
-    warm=0.2,
+    right_with_flash=-1.5,
+    warm=0.4,
     warm_in_darkness=1.5,
-    warm_with_flash=2.0,
+    warm_with_flash=1.6,
+    usual_variance=0.03,
 )
-PHOTO_WIDENING = 0.99
-"""These two are as scripts/fit_photo_settings.py prints them."""
+PHOTO_WIDENING = 1.08
+"""These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
+which are the camera evidence's, nor those with a manual balance, which no set records."""
 
 _TWO_EXPERTS = {
     SENSOR: Fusion((0.8, 0.1), mean_share=0.03),
