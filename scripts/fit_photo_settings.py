@@ -29,7 +29,7 @@ from events import read_shots
 from photos import CASTS, MILD_CASTS, WHITE, everyday_photos, under_casts
 
 START_AND_STEP = {
-    "usual_variance": (0.03, 0.005),
+    "usual_variance": (0.01, 0.005),
     "right_with_flash": (-1.0, 0.5),
     "right": (0.15, 0.1),
     "warm": (0.2, 0.1),
@@ -37,9 +37,8 @@ START_AND_STEP = {
 }
 SPOILED = 5.0
 """Degrees by which a good photo may move."""
-SPOILED_BLEND = 1.2
-COST_OF_SPOILING = 10.0
-"""Spoiling a good photo counts as much as missing an edit by this many degrees."""
+MOST_SPOILED = 0.16
+"""The share of good photos that may move further. Some have a cast of their own, and the model of 0.2 moves 18%."""
 COST_OF_ODDS = 0.02
 """The event shoots are one photographer's, so the odds that they suggest are held back."""
 OTHERS_WEIGHT = 0.3
@@ -95,16 +94,11 @@ def errors_of(model, cases):
 def cost(model, groups, settings):
     apply(model, **settings)
     errors = {name: errors_of(model, cases) for name, cases in groups.items()}
-    plain, vivid = (np.mean(1 / (1 + np.exp((SPOILED - errors[name]) / SPOILED_BLEND))) for name in ("plain", "vivid"))
+    spoiled = np.mean(np.concatenate([errors["plain"], errors["vivid"]]) > SPOILED)
     others = sum(errors[name].mean() for name in ("events without exposure", "mild casts", "strong casts"))
     with_flash = settings["warm_with_flash"] ** 2 + settings["right_with_flash"] ** 2
     odds = settings["warm"] ** 2 / START_AND_STEP["warm"][1] + with_flash
-    return (
-        COST_OF_ODDS * odds
-        + errors["events"].mean()
-        + OTHERS_WEIGHT * others
-        + COST_OF_SPOILING * (0.4 * plain + 0.6 * vivid)
-    )
+    return COST_OF_ODDS * odds + errors["events"].mean() + OTHERS_WEIGHT * others + 100 * max(spoiled - MOST_SPOILED, 0)
 
 
 def fit(model, groups):

@@ -20,7 +20,7 @@ from greycard.training import augment
 from greycard.training.optimiser import angle, quick_precision
 from greycard.training.photos import batches
 from greycard.training.photos.album import Album, as_sensor_data
-from greycard.training.photos.canvas import TO_SENSOR
+from greycard.training.photos.canvas import TO_SENSOR, shifted
 from greycard.training.photos.colour_error import ColourError
 from greycard.training.photos.labelled import LabelledScenes
 from greycard.training.samples import Samples
@@ -39,7 +39,10 @@ RIGHT_WEIGHT = 4.0
 """Of the question "is it right?", which the size of the casts would otherwise drown."""
 _WITHOUT_WHITE = 30
 """Taken from the white candidate's log-probability, which is mostly that of "right as it is"."""
-FROM_PHOTOS = 19
+STEADINESS_WEIGHT = 1.0
+"""Of the degrees between the lights of a photo's two views. More is steadier, and leaves more of a cast."""
+PHOTO_BATCH = 20
+FROM_PHOTOS = 12
 """Of each batch, when there are labelled scenes too. Only those have true labels."""
 
 
@@ -116,7 +119,8 @@ class ForSensors(Objective):
 class ForPhotos(Objective):
     """The colour error of the corrected picture, and the cross-entropy with what became of grey.
 
-    A photo that is right is to be called white, and its colours teach nothing about how large a cast is.
+    A photo that is right is to be called white, and its colours teach nothing about how large a cast is. Each is seen
+    twice, a little shifted, and is to get the same light.
     """
 
     def __init__(
@@ -126,22 +130,33 @@ class ForPhotos(Objective):
         self.labelled, self.album, self.colour_error = labelled, album, ColourError()
         self.is_white, self.to_sensor = constant(grid.is_neutral), constant(TO_SENSOR)
 
-    def forward(self, rng: np.random.Generator, done: float) -> Tensor:
-        from_photos = 0 if self.album is None else FROM_PHOTOS if self.labelled else BATCH
+    def _pairs(self, rng: np.random.Generator) -> list[Tensor]:
+        """The columns of `RenderedPairs`."""
+        from_photos = 0 if self.album is None else FROM_PHOTOS if self.labelled else PHOTO_BATCH
         parts = [batches.from_photos(self.album, from_photos, rng)] if self.album else []
-        parts += [batches.from_labelled(self.labelled, BATCH - from_photos, rng)] if self.labelled else []
-        wrong, right, chroma, is_right = (self.tensor(np.concatenate(column)) for column in zip(*parts, strict=True))
-        samples = (self.to_sensor @ wrong.flatten(2)).view_as(wrong) + 1e-7
-        known = self.tensor(np.tile([1, 0], (BATCH, 1)))
+        parts += [batches.from_labelled(self.labelled, PHOTO_BATCH - from_photos, rng)] if self.labelled else []
+        return [self.tensor(np.concatenate(column)) for column in zip(*parts, strict=True)]
+
+    def _log_probabilities(self, photos: Tensor, done: float, dropout_seed: int) -> Tensor:
+        torch.manual_seed(dropout_seed)
+        samples = (self.to_sensor @ photos.flatten(2)).view_as(photos) + 1e-7
+        known = self.tensor(np.tile([1, 0], (len(photos), 1)))
         *_, scores = self._scores(samples / samples.amax((1, 2, 3), keepdim=True), known, done)
-        log_probabilities = scores.float().log_softmax(1)
+        return scores.float().log_softmax(1)
+
+    def forward(self, rng: np.random.Generator, done: float) -> Tensor:
+        (wrong, right, chroma, is_right), seed = self._pairs(rng), int(rng.integers(2**31))
         wanted = torch.lerp(self.wanted(chroma), self.is_white, is_right[:, None])
-        without_white = log_probabilities - _WITHOUT_WHITE * self.is_white
-        if_cast = without_white.softmax(1) @ self.places
-        errors: Tensor = self.colour_error(
-            wrong[..., batches.JUDGED, batches.JUDGED].flatten(2).mT, right.flatten(2).mT, if_cast
-        )
-        entropy = -(wanted * log_probabilities).sum(1)
-        log_odds_white = log_probabilities @ self.is_white - without_white.logsumexp(1)
-        mistaken = functional.binary_cross_entropy_with_logits(log_odds_white, is_right, reduction="none")
-        return (errors * (1 - is_right) + PHOTO_ENTROPY_WEIGHT * entropy + RIGHT_WEIGHT * mistaken).mean()
+        judged = wrong[..., batches.JUDGED, batches.JUDGED].flatten(2).mT, right.flatten(2).mT
+        losses, means = [], []
+        for view in (wrong, shifted(wrong, rng)):
+            log_probabilities = self._log_probabilities(view, done, seed)
+            without_white = log_probabilities - _WITHOUT_WHITE * self.is_white
+            if_cast = without_white.softmax(1) @ self.places
+            log_odds_white = log_probabilities @ self.is_white - without_white.logsumexp(1)
+            mistaken = functional.binary_cross_entropy_with_logits(log_odds_white, is_right, reduction="none")
+            entropy = -(wanted * log_probabilities).sum(1)
+            errors = self.colour_error(*judged, if_cast) * (1 - is_right)
+            losses.append(errors + PHOTO_ENTROPY_WEIGHT * entropy + RIGHT_WEIGHT * mistaken)
+            means.append((log_probabilities.exp() @ self.places @ self.axes).exp())
+        return (torch.stack(losses).mean(0) + STEADINESS_WEIGHT * angle(*means)).mean()

@@ -41,10 +41,10 @@ CAST_PRIOR = CastPrior(
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
     right_with_flash=-1.5,
-    warm=0.4,
+    warm=0.2,
     warm_in_darkness=1.5,
     warm_with_flash=1.6,
-    usual_variance=0.03,
+    usual_variance=0.02,
 )
 PHOTO_WIDENING = 1.08
 """These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,

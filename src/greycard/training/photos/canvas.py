@@ -15,6 +15,8 @@ DOWN, ACROSS = torch.meshgrid(*[torch.linspace(-1, 1, SIDE)] * 2, indexing="ij")
 _LUMA = torch.tensor(SRGB.to_xyz[1], dtype=torch.float32)[:, None, None]
 _CLOUD_OCTAVES = ((4, 2, 1.0), (9, 4, 0.7), (20, 8, 0.45), (40, 20, 0.25))
 """Rows, columns and height. Clouds are wider than they are tall."""
+_MOST_SHIFT = 0.04
+"""As a share of half a side."""
 
 
 def tensor(values: ArrayLike) -> Tensor:
@@ -50,6 +52,14 @@ def warped(pictures: Tensor, scale: Array, centre: Array, rng: np.random.Generat
     warp = np.dstack([rotation * stretch[:, None], centre])
     grid = functional.affine_grid(tensor(warp), [count, 3, SIDE, SIDE], align_corners=False)
     return functional.grid_sample(pictures.float(), grid, mode, padding_mode="reflection", align_corners=False)
+
+
+def shifted(pictures: Tensor, rng: np.random.Generator) -> Tensor:
+    """As if they were framed a little otherwise."""
+    offsets = rng.uniform(-_MOST_SHIFT, _MOST_SHIFT, (len(pictures), 2, 1))
+    warp = tensor(np.dstack([np.tile(np.eye(2) * (1 - _MOST_SHIFT), (len(pictures), 1, 1)), offsets]))
+    grid = functional.affine_grid(warp.to(pictures.device), list(pictures.shape), align_corners=False)
+    return functional.grid_sample(pictures, grid, "bicubic", "border", align_corners=False).clamp(0, 1)
 
 
 def edge(inside_by: Tensor, sharpness: float = 30) -> Tensor:
