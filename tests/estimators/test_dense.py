@@ -20,6 +20,7 @@ from greycard.estimators.sampling import sample
 from greycard.models.experts import ExpertNetworks
 from greycard.models.histograms.correlation import BINS, Correlate, count
 from greycard.models.histograms.evidence import Gather, surroundings
+from greycard.models.photos import PhotoNetwork
 from greycard.models.saving import load_weights, weights_of
 
 
@@ -39,7 +40,8 @@ def test_dense_is_small_and_trained_on_everything():
 @pytest.mark.parametrize("method", ["dense", "dense-rendered"])
 def test_the_shipped_graph_is_the_module(pixels, method):
     dense = registry.shipped(method)
-    module, known = ExpertNetworks(Shape(**dense.model.settings["shape"])).eval(), dense.known(0.25).astype(np.float32)
+    shape, known = Shape(**dense.model.settings["shape"]), dense.known(0.25).astype(np.float32)
+    module = (ExpertNetworks(shape) if shape.has_histograms else PhotoNetwork(shape.grid)).eval()
     load_weights(module, dense.model.members[0])
     expected = module(torch.tensor(pixels[None]), torch.tensor(known[None])).detach().numpy()
     assert dense.posteriors([NetworkInput([pixels], known)])[0] == pytest.approx(expected[0], abs=1e-4)

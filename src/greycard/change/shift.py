@@ -11,7 +11,7 @@ from greycard.colour.angles import DEGREES_PER_CHROMA
 from greycard.core.arrays import Ramp, ramp
 from greycard.types import Array
 
-_GREYISH = 0.2
+_GREYISH = 0.1
 """In chroma. A photo's greys change as the light does, and its strong colours only roughly, so greys count most."""
 _STRONG_COLOUR = 0.55
 _PURE_COLOUR = 1.4
@@ -131,6 +131,7 @@ def shift_between(before: Thumbnail, after: Thumbnail, alignment: Alignment) -> 
     belief = (
         (1 - TUNING.stayed.at(stayed * (2.5 - 1.5 * is_colourful)))
         * max(TUNING.several_colours.at(other_colours), 1 - TUNING.on_one_colour.at(degrees))
+        * (1 - TUNING.replaced.at(others))
         * TUNING.agreeing.at(weights @ (distances < size / 2 + 2 * _CELL_NOISE))
         * ramp(size / (np.nan_to_num(by_motion) + 1e-9), 1, 2)
     )
@@ -140,8 +141,7 @@ def shift_between(before: Thumbnail, after: Thumbnail, alignment: Alignment) -> 
 def distance(one: Shift, other: Shift) -> float:
     """At 1, the difference is worth asking the estimator about."""
     return max(
-        in_degrees(one.change - other.change) / TUNING.news_degrees,
-        in_degrees(one.disputed - other.disputed) / TUNING.news_degrees,
+        in_degrees(one.change + one.disputed - other.change - other.disputed) / TUNING.news_degrees,
         abs(one.level - other.level) / TUNING.news_level,
         abs(one.others - other.others) / TUNING.news_share,
     )

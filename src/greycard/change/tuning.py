@@ -42,6 +42,8 @@ class Tuning:
     """The share of a view that must stay as it was, for what changed to be a thing. Overlays cover less."""
     agreeing: Ramp = Ramp(0.45, 0.65)
     """The share that must change alike."""
+    replaced: Ramp = Ramp(0.3, 0.55)
+    """The share that shows other things, as in a dissolve, from which any change is in dispute."""
     colourful: Ramp = Ramp(0.08, 0.18)
     """The share of that which is not of one colour. One colour may as well have been swapped."""
     several_colours: Ramp = Ramp(0.05, 0.12)

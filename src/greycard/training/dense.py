@@ -41,6 +41,9 @@ OWN_STEPS = 8000
 HISTOGRAM_RATE = 1.5
 BACKBONE_STEPS = 0.5
 """Of the histogram network's, for one that is not frozen. It soon learns scenes by heart."""
+STEADYING_STEPS = 0.18
+"""Of the photo network's, for a last run that makes it steady. Asked for from the start, that leaves more of a cast."""
+STEADYING_RATE = 0.25
 MOBILENET = "backbone.mobilenet."
 _SHARED_ROWS = 2
 """The rows of the `known_` weights that are not for a named camera."""
@@ -81,7 +84,10 @@ def _stored(networks: Networks) -> dict[str, Array]:
 def _runs(networks: Networks, schedule: Schedule) -> list[tuple[TrainedParts, Schedule, Optimisers]]:
     """Experts that share nothing learn each at its own pace."""
     if isinstance(networks, PhotoNetwork):
-        return [(TrainedParts(network=networks), schedule, for_photo_network)]
+        steadying = replace(
+            schedule, steps=max(round(STEADYING_STEPS * schedule.steps), 1), rate=STEADYING_RATE * schedule.rate
+        )
+        return [(TrainedParts(network=networks), run, for_photo_network) for run in (schedule, steadying)]
     quick = replace(schedule, rate=HISTOGRAM_RATE * schedule.rate)
     if networks.guide:
         return [(TrainedParts(networks.histograms, networks.backbone, networks.guide), quick, for_guided_experts)]
@@ -124,7 +130,7 @@ def train(
             objective = (
                 ForSensors(learning, shape.grid, cameras, len(named), album)
                 if method == SENSOR
-                else ForPhotos(learning, shape.grid, labelled, album)
+                else ForPhotos(learning, shape.grid, labelled, album, steadying=index > 0 and not shape.has_histograms)
             )
             optimise(
                 objective.to(best_device()), objective, replace(run, checkpoint=checkpoints[-1]), overall, optimisers

@@ -39,10 +39,9 @@ RIGHT_WEIGHT = 4.0
 """Of the question "is it right?", which the size of the casts would otherwise drown."""
 _WITHOUT_WHITE = 30
 """Taken from the white candidate's log-probability, which is mostly that of "right as it is"."""
-STEADINESS_WEIGHT = 1.0
+STEADINESS_WEIGHT = 0.7
 """Of the degrees between the lights of a photo's two views. More is steadier, and leaves more of a cast."""
-PHOTO_BATCH = 20
-FROM_PHOTOS = 12
+FROM_PHOTOS = 19
 """Of each batch, when there are labelled scenes too. Only those have true labels."""
 
 
@@ -119,38 +118,45 @@ class ForSensors(Objective):
 class ForPhotos(Objective):
     """The colour error of the corrected picture, and the cross-entropy with what became of grey.
 
-    A photo that is right is to be called white, and its colours teach nothing about how large a cast is. Each is seen
-    twice, a little shifted, and is to get the same light.
+    A photo that is right is to be called white, and its colours teach nothing about how large a cast is. If
+    `steadying`, each is seen twice, a little shifted, and is to get the same light.
     """
 
     def __init__(
-        self, learning: TrainedParts, grid: Grid, labelled: LabelledScenes | None, album: Album | None
+        self,
+        learning: TrainedParts,
+        grid: Grid,
+        labelled: LabelledScenes | None,
+        album: Album | None,
+        *,
+        steadying: bool,
     ) -> None:
         super().__init__(learning, grid)
+        self.steadying = steadying
         self.labelled, self.album, self.colour_error = labelled, album, ColourError()
         self.is_white, self.to_sensor = constant(grid.is_neutral), constant(TO_SENSOR)
 
     def _pairs(self, rng: np.random.Generator) -> list[Tensor]:
         """The columns of `RenderedPairs`."""
-        from_photos = 0 if self.album is None else FROM_PHOTOS if self.labelled else PHOTO_BATCH
+        from_photos = 0 if self.album is None else FROM_PHOTOS if self.labelled else BATCH
         parts = [batches.from_photos(self.album, from_photos, rng)] if self.album else []
-        parts += [batches.from_labelled(self.labelled, PHOTO_BATCH - from_photos, rng)] if self.labelled else []
+        parts += [batches.from_labelled(self.labelled, BATCH - from_photos, rng)] if self.labelled else []
         return [self.tensor(np.concatenate(column)) for column in zip(*parts, strict=True)]
 
-    def _log_probabilities(self, photos: Tensor, done: float, dropout_seed: int) -> Tensor:
-        torch.manual_seed(dropout_seed)
+    def _log_probabilities(self, photos: Tensor, done: float) -> Tensor:
         samples = (self.to_sensor @ photos.flatten(2)).view_as(photos) + 1e-7
         known = self.tensor(np.tile([1, 0], (len(photos), 1)))
         *_, scores = self._scores(samples / samples.amax((1, 2, 3), keepdim=True), known, done)
         return scores.float().log_softmax(1)
 
     def forward(self, rng: np.random.Generator, done: float) -> Tensor:
-        (wrong, right, chroma, is_right), seed = self._pairs(rng), int(rng.integers(2**31))
+        wrong, right, chroma, is_right = self._pairs(rng)
         wanted = torch.lerp(self.wanted(chroma), self.is_white, is_right[:, None])
         judged = wrong[..., batches.JUDGED, batches.JUDGED].flatten(2).mT, right.flatten(2).mT
         losses, means = [], []
-        for view in (wrong, shifted(wrong, rng)):
-            log_probabilities = self._log_probabilities(view, done, seed)
+        for view in (wrong, shifted(wrong, rng)) if self.steadying else (wrong,):
+            with torch.random.fork_rng():  # Both views get the same dropout.
+                log_probabilities = self._log_probabilities(view, done)
             without_white = log_probabilities - _WITHOUT_WHITE * self.is_white
             if_cast = without_white.softmax(1) @ self.places
             log_odds_white = log_probabilities @ self.is_white - without_white.logsumexp(1)
@@ -159,4 +165,4 @@ class ForPhotos(Objective):
             errors = self.colour_error(*judged, if_cast) * (1 - is_right)
             losses.append(errors + PHOTO_ENTROPY_WEIGHT * entropy + RIGHT_WEIGHT * mistaken)
             means.append((log_probabilities.exp() @ self.places @ self.axes).exp())
-        return (torch.stack(losses).mean(0) + STEADINESS_WEIGHT * angle(*means)).mean()
+        return (torch.stack(losses).mean(0) + STEADINESS_WEIGHT * angle(means[0], means[-1])).mean()
