@@ -12,15 +12,15 @@ from greycard.evaluation.scoring import score
 from greycard.render.develop import camera_to_srgb
 
 MEAN_ERRORS = {
-    "dense": 1.9,
-    "multi-hypothesis": 2.3,
-    "cocoa": 2.05,
-    "cocoa-fast": 2.25,
-    "cocoa-video": 4.0,
-    "cocoa-video-fast": 3.5,
-    "cocoa-video-plus": 3.3,
+    "dense": 1.65,
+    "multi-hypothesis": 2.01,
+    "cocoa": 1.81,
+    "cocoa-fast": 2.08,
+    "cocoa-video": 3.31,
+    "cocoa-video-fast": 3.19,
+    "cocoa-video-plus": 2.92,
 }
-"""A tenth above what the first release's models gave."""
+"""What the shipped models give. A better model must lower its figure here."""
 COVERAGES = {"dense": (0.87, 0.97), "multi-hypothesis": (0.87, 0.99)}
 
 
@@ -36,7 +36,7 @@ def labelled(data):
 def test_each_sensor_model_keeps_its_error_and_coverage(labelled, method):
     scores = [score(registry.shipped(method), own) for own in labelled]
     errors, radii = np.concatenate([[own.errors, own.radii] for own in scores], 1)
-    assert errors.mean() < MEAN_ERRORS[method]
+    assert errors.mean() == pytest.approx(MEAN_ERRORS[method], abs=0.02)
     if method in COVERAGES:
         assert COVERAGES[method][0] < np.mean(errors <= radii) < COVERAGES[method][1]
 

@@ -41,12 +41,12 @@ CAST_PRIOR = CastPrior(
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
     right_with_flash=-1.5,
-    warm=0.2,
+    warm=0.4,
     warm_in_darkness=1.5,
-    warm_with_flash=1.6,
-    usual_variance=0.02,
+    warm_with_flash=2.0,
+    usual_variance=0.015,
 )
-PHOTO_WIDENING = 1.08
+PHOTO_WIDENING = 1.05
 """These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
 which are the camera evidence's, nor those with a manual balance, which no set records."""
 
