@@ -111,6 +111,8 @@ class Tuning:
     blink_seconds: float = 0.1
     blink_share: float = 0.02
     """Frames go unmeasured for so long, unless a channel's mean changes by this share."""
+    blink_colour_share: float = 0.012
+    """Or by this share more than another's."""
 
 
 TUNING = Tuning()

@@ -13,6 +13,8 @@ _COLOURED = Ramp(0.0058, 0.0075)
 """In the root of linear light: the mean distance of red and blue from a curve of green. Compression leaves less."""
 _MODELLED = Ramp(0.065, 0.09)
 """The mean distance of those levels from their mean, which a page or a wall does not reach."""
+_GREEN = Ramp(1.0, 1.06)
+"""Green's mean level over the higher of the others'. No toner is green, and many a night sky is."""
 
 
 def how_lost(mean_rgb: Array) -> Any:
@@ -27,4 +29,5 @@ def how_toned(sample: Array) -> Any:
     terms = np.stack([0 * green + 1, green, green * green])
     gram = terms @ terms.T + 1e-3 * np.eye(3)
     curves = np.stack([np.linalg.solve(gram, terms @ channel) for channel in others]) @ terms
-    return (1 - _COLOURED.at(abs(others - curves).mean())) * _MODELLED.at(abs(green - green.mean()).mean())
+    is_monochrome = (1 - _COLOURED.at(abs(others - curves).mean())) * _MODELLED.at(abs(green - green.mean()).mean())
+    return is_monochrome * (1 - _GREEN.at(green.mean() / (others.mean(1).max() + 1e-9)))

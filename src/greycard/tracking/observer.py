@@ -165,7 +165,8 @@ class Observer:
         image, last = picture.image, self._last
         with np.errstate(all="ignore"):
             means = image.subsample(_MEANS_POINTS).mean(0, np.float64)
-            is_unchanged = (abs(means - self._means) < TUNING.blink_share * self._means).all()
+            changes = means / self._means - 1
+            is_unchanged = abs(changes).max() < TUNING.blink_share and np.ptp(changes) < TUNING.blink_colour_share
         self._unmeasured_for += seconds
         may_blink = self._unmeasured_for <= TUNING.blink_seconds and image.mask is None and not self.has_memory
         if last and last.witness and is_unchanged and may_blink:
