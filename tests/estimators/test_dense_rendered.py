@@ -65,7 +65,7 @@ def test_more_caution_never_removes_more(data):
     paths = list((data / "judged" / "ordinary" / "cast").glob("*.jpg"))
     bold, usual, wary = (moves(paths, caution=caution) for caution in (0, 0.5, 1))
     assert (bold >= usual).all() and (usual >= wary).all()
-    assert bold.mean() > usual.mean() > 2 * wary.mean()
+    assert np.median(bold) > np.median(usual) > 2 * np.median(wary)
 
 
 def test_sunshine_holds_back_a_warm_cast_and_darkness_confirms_it(data):
