@@ -82,6 +82,11 @@ class Witness:
         """Degrees, allowing for the chance that it is right."""
         return in_degrees(self.cast) * (1 - float(self.doubt.chance_right if self.doubt else 0))
 
+    def adds_to_cast_of(self, other: "Witness") -> bool:
+        """Whether the change that was measured since then says so, whatever the estimator says."""
+        relit = other.cast + self.change - other.change
+        return in_degrees(relit) > in_degrees(other.cast) + TUNING.noise.end
+
     def travel_to(self, other: "Witness") -> float:
         return float(np.linalg.norm(self.reading.position - other.reading.position))
 

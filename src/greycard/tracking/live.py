@@ -54,7 +54,8 @@ class _HeldBalance:
         if witness.is_poorer_than(first):
             return False
         if in_degrees(witness.apparent_change - first.apparent_change) > TUNING.harmless_degrees:
-            return witness.doubt is not None and in_degrees(witness.cast) < in_degrees(first.cast)
+            has_less = in_degrees(witness.cast) < in_degrees(first.cast) and not witness.adds_to_cast_of(first)
+            return witness.doubt is not None and has_less
         has_a_thing_come = now.others > then.others + TUNING.news_share and witness.variety < first.variety
         return (is_in_place or abs(now.level - then.level) > TUNING.news_level) and not has_a_thing_come
 
@@ -63,7 +64,7 @@ class _HeldBalance:
         if witness.doubt is None:  # A sensor's surfaces shift unequally under a new lamp, so that is judged afresh.
             is_relit = in_degrees(witness.change - anchor.change) > 2 * TUNING.harmless_degrees
             return is_relit and not witness.is_poorer_than(anchor) and witness.reading.shift.others < TUNING.news_share
-        has_less = witness.expected_cast < anchor.expected_cast
+        has_less = witness.expected_cast < anchor.expected_cast and not witness.adds_to_cast_of(anchor)
         return has_less and witness.is_in_place_of(anchor) and may_overrule(witness, self._first)
 
     def _follow_travel(self, witness: Witness, finding: Finding) -> None:
