@@ -105,7 +105,9 @@ class ChangeMeter:
         if moved > TUNING.new_ground or (moved > _STILL_CAMERA and fit.loose_correlation < TUNING.worn_fit):
             return True
         has_a_new_light = in_degrees(shift.change) > TUNING.news_degrees * (1 if self._are_frames else 4)
-        has_a_new_thing = is_still and TUNING.news_share < shift.others < _MOST_OTHERS
+        has_a_new_thing = (
+            is_still or self.rest > TUNING.parked_seconds
+        ) and TUNING.news_share < shift.others < _MOST_OTHERS
         return self.rest > 2 * TUNING.rest_seconds and (has_a_new_light or has_a_new_thing)
 
     def step_to(self, view: Thumbnail, seconds: float = np.inf) -> Reading | None:

@@ -54,6 +54,8 @@ class Tuning:
     """A tone curve can change a colour's chroma by this share of itself, for each unit of level."""
     rest_seconds: float = 0.35
     """A view that has not changed for so long is at rest."""
+    parked_seconds: float = 1.5
+    """A thing that has been at rest for so long has come to stay, however noisy the view."""
 
     # When the estimator is asked: after a change of so much, and when the view comes to rest.
     news_degrees: float = 2.0
