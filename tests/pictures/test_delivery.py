@@ -14,6 +14,7 @@ import greycard
 from greycard.colour import curves
 from greycard.core.mosaic import Bayer
 from greycard.files import exif
+from greycard.files.isobmff import Box
 from greycard.files.photo.heic_items import MADE_OF, Item, ItemReference
 from greycard.files.photo.heic_packer import pack
 from greycard.files.photo.heic_parser import parse
@@ -245,7 +246,7 @@ def test_a_picture_derived_from_a_shrunk_heic_has_its_size(still, tmp_path):
     greycard.correct(still, DAYLIGHT, size=150, output=tmp_path / "a.heic")
     container = parse((tmp_path / "a.heic").read_bytes())
     (size,) = (own for own in container.items[container.primary].properties if own.box.kind == b"ispe")
-    size = size._replace(box=size.box._replace(body=struct.pack(">3I", 0, 150, 100)))
+    size = size._replace(box=Box(b"ispe", struct.pack(">3I", 0, 150, 100)))
     container.items[100] = Item(b"tmap", data=bytes(62), inline=True, properties=[size])
     container.references.append(ItemReference(MADE_OF, 100, (container.primary,)))
     (tmp_path / "a.heic").write_bytes(pack(container))

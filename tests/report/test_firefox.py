@@ -34,6 +34,8 @@ def test_a_review_in_firefox_outlives_the_browser_and_a_new_page(run, three):
         shown = page.preview()
         page.press(Keys.RIGHT)
         page.double_click(page["accept"])
+        page.open()  # Accepting goes on to the next photo or to the overview, by which are flagged.
+        page.view(2)
         page.reload()
         assert page["name"].text == "c.png"
         page.leave()

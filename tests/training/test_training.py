@@ -60,7 +60,8 @@ def test_fine_tuning_starts_from_the_model_and_remembers_its_images(run, camera,
     write_dataset(Path("own"), camera=camera)
     run("train", "own", "--init", method, "--steps", 2, "-o", "model")
     tuned, start = load_model("model"), load_model(greycard.estimators.registry.shipped_path(method))
-    before, after = (model.weights["0.histograms.first.weight"] for model in (start, tuned))
+    layer = "0.histograms.first.weight" if method == "dense" else "0.hidden.weight"
+    before, after = (model.weights[layer] for model in (start, tuned))
     assert 0 < np.abs(after - before).max() < 0.01
     assert tuned.trained_on == start.trained_on | {"own": 9}
 

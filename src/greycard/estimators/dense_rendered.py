@@ -49,7 +49,8 @@ class DenseRendered(Experts):
         variance = if_cast.probabilities @ (grid.chroma**2).sum(1) - (mean * mean).sum()
         variance = self.prior.felt_variance(variance) + self.fusion.added_variance(posteriors, grid.chroma)
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
-        light = from_sensor_like(encoding) @ if_cast.centre(self.softness)
+        gain = 1 + self.prior.shortfall * np.sqrt((mean * mean).sum())
+        light = from_sensor_like(encoding) @ np.exp(gain * np.log(if_cast.centre(self.softness)))
         doubt = Doubt(np.maximum(right / total, lost), np.maximum(variance, 0))
         return Prediction(
             light,

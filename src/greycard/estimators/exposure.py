@@ -67,7 +67,7 @@ class CastPrior:
 
     The chance that it is right as it is counts `right` times the white candidate's, and `white_is_right` is the share
     of that candidate which means so already. The others are log odds: that it is right, and that its cast is
-    warm and not cool.
+    warm and not cool. A cast is larger than its estimate by the share `shortfall`, for each unit of its chroma.
     """
 
     white_is_right: float = 0.0
@@ -80,6 +80,7 @@ class CastPrior:
     warm_in_darkness: float = 0.0
     warm_with_flash: float = 0.0
     usual_variance: float = 0.0
+    shortfall: float = 0.0
 
     def weighed(self, probabilities: Array, grid: Grid, exposure: Exposure) -> tuple[Any, Array]:
         """The mass of "right as it is", and that of each cast. They are not normalised."""

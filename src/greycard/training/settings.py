@@ -44,11 +44,13 @@ CAST_PRIOR = CastPrior(
     warm=0.4,
     warm_in_darkness=1.5,
     warm_with_flash=2.0,
-    usual_variance=0.015,
+    usual_variance=0.01,
+    shortfall=0.125,
 )
-PHOTO_WIDENING = 1.05
+PHOTO_WIDENING = 1.06
 """These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
-which are the camera evidence's, nor those with a manual balance, which no set records."""
+which are the camera evidence's, nor those with a manual balance, which no set records. The shortfall is about the best
+on the validation pairs of benchmarks/developed.py."""
 
 _TWO_EXPERTS = {
     SENSOR: Fusion((0.8, 0.1), mean_share=0.03),
