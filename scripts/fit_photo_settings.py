@@ -29,7 +29,7 @@ from events import read_shots
 from photos import CASTS, MILD_CASTS, WHITE, everyday_photos, under_casts
 
 START_AND_STEP = {
-    "usual_variance": (0.01, 0.005),
+    "usual_variance": (0.01, 0.0025),
     "right_with_flash": (-1.0, 0.5),
     "right": (0.15, 0.1),
     "warm": (0.2, 0.1),
@@ -109,7 +109,7 @@ def fit(model, groups):
         is_improving = False
         for name, (_, step) in START_AND_STEP.items():
             for change in (step, -step):
-                while (trial := best | {name: round(best[name] + change, 3)})[name] * best[name] > 0:
+                while (trial := best | {name: round(best[name] + change, 4)})[name] * best[name] > 0:
                     if (its_cost := cost(model, groups, trial)) > least - 0.01:
                         break
                     best, least, is_improving = trial, its_cost, True

@@ -37,17 +37,17 @@ CAMERA_EVIDENCE = CameraEvidence(
 CAST_PRIOR = CastPrior(
     white_is_right=0.85,
     toned_is_right=1.0,
-    right=0.05,
+    right=0.15,
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
     right_with_flash=-1.5,
     warm=0.4,
     warm_in_darkness=1.5,
     warm_with_flash=2.0,
-    usual_variance=0.01,
-    shortfall=0.125,
+    usual_variance=0.015,
+    shortfall=0.1,
 )
-PHOTO_WIDENING = 1.06
+PHOTO_WIDENING = 1.09
 """These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
 which are the camera evidence's, nor those with a manual balance, which no set records. The shortfall is about the best
 on the validation pairs of benchmarks/developed.py."""
