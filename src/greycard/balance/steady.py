@@ -74,8 +74,7 @@ class Witness:
 
     @property
     def apparent_change(self) -> Array:
-        apparent: Array = self.reading.shift.change + self.reading.shift.disputed
-        return apparent
+        return self.reading.shift.apparent
 
     @property
     def expected_cast(self) -> float:

@@ -56,8 +56,13 @@ class Shift(NamedTuple):
     disputed: Array = np.zeros(2)
     others: float = 0.0
 
+    @property
+    def apparent(self) -> Array:
+        """The whole change that the view shows, disputed or not."""
+        return np.asarray(self.change + self.disputed)
+
     def beyond_noise(self) -> "Shift":
-        share = TUNING.noise.at(in_degrees(self.change + self.disputed))
+        share = TUNING.noise.at(in_degrees(self.apparent))
         return self._replace(change=share * self.change, disputed=share * self.disputed)
 
     def then(self, later: "Shift") -> "Shift":
@@ -141,7 +146,7 @@ def shift_between(before: Thumbnail, after: Thumbnail, alignment: Alignment) -> 
 def distance(one: Shift, other: Shift) -> float:
     """At 1, the difference is worth asking the estimator about."""
     return max(
-        in_degrees(one.change + one.disputed - other.change - other.disputed) / TUNING.news_degrees,
+        in_degrees(one.apparent - other.apparent) / TUNING.news_degrees,
         abs(one.level - other.level) / TUNING.news_level,
         abs(one.others - other.others) / TUNING.news_share,
     )

@@ -47,7 +47,7 @@ class Observation(NamedTuple):
         shift, witness = self.reading.shift, self.witness
         if witness is None:
             return shift.change
-        since = shift.change - witness.change, shift.change + shift.disputed - witness.apparent_change
+        since = shift.change - witness.change, shift.apparent - witness.apparent_change
         return np.asarray(witness.change + min(since, key=in_degrees))
 
 
