@@ -38,7 +38,7 @@ class Tracker:
     >>> tracker = greycard.Tracker(fps=25)
     >>> for frame in (warm, warm, 0 * warm):
     ...     light = tracker.update(frame)
-    >>> light.status, light.temperature < 5000  # The black frame keeps the light before it.
+    >>> light.status, light.temperature < 4000  # The black frame keeps the light before it.
     ('no-evidence', True)
     """
 
