@@ -28,6 +28,8 @@ RAWS = {"canon-30d.CR2": None, "nikon-d5000-clipped.dng": None, "canon-550d-char
 """Each one's grey patch, where its as-shot balance is wrong."""
 TILES, TILE, MARGIN = 4, 64, 16
 """Thumbnails are developed as sheets: so many a side, of so many pixels, within a margin that the editors may crop."""
+DIM_LAMP = 2300
+"""The warmest sheets are also developed under so many kelvin, where a daylight balance leaves no blue at all."""
 METERED = 0.13
 """A thumbnail is exposed so that its mean is here, as a share of the sensor's white."""
 _PROFILES = Path("/usr/share/rawtherapee/dcpprofiles")
@@ -113,8 +115,11 @@ def develop_thumbnails(folder):
     """A sheet's scenes have neighbouring lights, and are moved under their mean. Each sheet has one style."""
     (dataset,) = read_datasets([DATA / "thumbnails" / "gehler-canon-5d"])
     by_warmth = np.argsort(to_chroma(dataset.lights)[:, 0])
-    for sheet, rows in enumerate(by_warmth[: len(by_warmth) // TILES**2 * TILES**2].reshape(-1, TILES**2)):
-        light, tiles = from_chroma(to_chroma(dataset.lights[rows]).mean(0)), []
+    sheets = by_warmth[: len(by_warmth) // TILES**2 * TILES**2].reshape(-1, TILES**2)
+    lamp = dataset.camera.light_from_xyz(from_temperature(DIM_LAMP, 0))
+    lit = [("gehler", rows, from_chroma(to_chroma(dataset.lights[rows]).mean(0))) for rows in sheets]
+    for sheet, (kind, rows, light) in enumerate(lit + [("lamp", rows, lamp) for rows in sheets[-len(STYLES) :]]):
+        tiles = []
         for row in rows:
             scene = dataset.image(row).pixels.astype(float)
             exposure = METERED / scene[scene.all(2), 1].mean()
@@ -127,7 +132,7 @@ def develop_thumbnails(folder):
             for index, row in enumerate(rows):
                 top, left = TILE * np.array(divmod(index, TILES))
                 save(
-                    folder / "validation" / style / f"gehler{row}-{balance}.png",
+                    folder / "validation" / style / f"{kind}{row}-{balance}.png",
                     pixels[top : top + TILE, left : left + TILE],
                 )
 

@@ -66,7 +66,7 @@ class Correction:
     @classmethod
     def for_tone_curve(cls, encoding: Encoding, light: Array, amount: Amount, fit: tone_curved.Fit) -> "Correction":
         target = encoding.from_xyz @ amount.colour_left(encoding.to_xyz @ light, D65)
-        matrix = tone_curved.balancing_matrix(encoding, light, target, amount.strength, fit.sensor)
+        matrix = tone_curved.balancing_matrix(encoding, light, target, amount.strength, fit)
         curve, recolouring = tone_curved.flattened(encoding.curve)[0], amount.recolouring if amount.strength else None
         return cls(curve, matrix, tone_curved.SHOULDER, fit.compression, None, recolouring, amount.strength)
 

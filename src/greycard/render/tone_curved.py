@@ -1,6 +1,8 @@
 """The balance that a camera would have made, redone on a photo that has been through its matrix and tone curve.
 
 The camera scaled its sensor's channels. So the photo is taken back to rough sensor values, and those are scaled.
+They are then mixed, the more the stronger the cast: a camera's matrix changes with the light, and a strong cast pushes
+colours out of the photo's gamut, so that what is left of its weakest channel says too little.
 """
 
 from functools import lru_cache
@@ -19,15 +21,27 @@ Rows = tuple[tuple[float, ...], ...]
 
 
 class Fit(NamedTuple):
-    """`sensor` takes flattened sRGB to the channels that are scaled. The ramps are in flattened values too."""
+    """`sensor` takes flattened sRGB to the channels that are scaled. The ramps are in flattened values too.
+
+    `mixing` has a matrix for each of the `STRETCHES`. Its rows sum to nothing, so a grey stays grey.
+    """
 
     sensor: Rows
+    mixing: tuple[Rows, ...]
     compression: Compression
 
 
+STRETCHES = np.array([[0.0, -1.5], [0.0, 1.0], [1.0, 2.0]])
+"""Where a cool, a warm and a very warm cast each begin and end, in the log of blue's gain over red's."""
+
 FITTED = Fit(
-    sensor=((0.486, 0.399, 0.115), (0.088, 0.702, 0.21), (0.03, 0.291, 0.679)),
-    compression=Compression(rising=Ramp(0.327, 1.0), falling=Ramp(0.55, 0.9)),
+    sensor=((0.466, 0.452, 0.082), (0.091, 0.77, 0.139), (0.015, 0.208, 0.777)),
+    mixing=(
+        ((-0.134, 0.176, -0.042), (0.083, -0.097, 0.014), (0.055, -0.088, 0.033)),
+        ((-0.035, -0.029, 0.064), (-0.062, 0.04, 0.022), (-0.036, 0.013, 0.023)),
+        ((-0.241, 0.134, 0.107), (-0.128, -0.025, 0.153), (-0.209, -0.18, 0.389)),
+    ),
+    compression=Compression(rising=Ramp(0.192, 1.0), falling=Ramp(0.55, 0.9)),
 )
 """As `scripts/fit_correction.py` prints them."""
 
@@ -62,13 +76,17 @@ def sensor_matrices(encoding: Encoding, sensor: Rows) -> tuple[Array, Array]:
     return to_sensor, np.linalg.inv(to_sensor)
 
 
-def balancing_matrix(encoding: Encoding, light: Array, target: Array, strength: float, sensor: Rows) -> Array:
+def balancing_matrix(encoding: Encoding, light: Array, target: Array, strength: float, fit: Fit) -> Array:
     """For flattened values: it takes `light`, at any level, `strength` of the way to `target` at equal luminance."""
     power, luminance = flattened(encoding.curve)[1], encoding.to_xyz[1]
-    to_sensor, from_sensor = sensor_matrices(encoding, sensor)
+    to_sensor, from_sensor = sensor_matrices(encoding, fit.sensor)
     flat = np.maximum(np.stack([light / light[1], target]), 0) ** power
     seen, wanted = np.maximum(flat @ to_sensor.T, _FAINTEST)
-    matrix = from_sensor * (wanted / seen) ** strength @ to_sensor
+    gains = (wanted / seen) ** strength
+    starts, ends = STRETCHES.T
+    reached = ((np.log(gains[2] / gains[0]) - starts) / (ends - starts)).clip(0, 1)
+    mixing = np.eye(3) + (reached @ np.reshape(fit.mixing, (-1, 9))).reshape(3, 3)
+    matrix = from_sensor * (gains * seen) @ (mixing / seen) @ to_sensor
     before, after = np.maximum(np.stack([flat[0], matrix @ flat[0]]), 0) ** (1 / power) @ luminance
     at_equal_luminance: Array = matrix * (before / after) ** power
     return at_equal_luminance

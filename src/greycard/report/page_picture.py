@@ -65,6 +65,8 @@ CONSTANTS = {
     "faintest": FAINTEST,
     "bradford": BRADFORD,
     "toneInputs": _TONE_INPUTS,
+    "stretches": tone_curved.STRETCHES,
+    "mixing": tone_curved.FITTED.mixing,
 }
 
 

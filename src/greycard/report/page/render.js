@@ -57,7 +57,11 @@ function toneCurvedMatrix({ toXyz, toSensor, power, target }, light) {
   const sensed = (rgb) => apply(toSensor, flatten(rgb)).map((v) => Math.max(v, faintest));
   const luminance = (flat) => dot(toXyz[1], flat.map((v) => Math.max(v, 0) ** (1 / power)));
   const [seen, wanted] = [sensed(light), sensed(target)];
-  const matrix = product(inverse(toSensor), product(diagonal(wanted.map((v, c) => v / seen[c])), toSensor));
+  const { stretches, mixing } = shoot.constants;
+  const reached = stretches.map((ends) => ramp(ends, Math.log((wanted[2] * seen[0]) / (seen[2] * wanted[0]))));
+  const mixed = (row, c) => (row === c) + dot(reached, mixing.map((matrix) => matrix[row][c]));
+  const balance = wanted.map((to, row) => seen.map((from, c) => (to * mixed(row, c)) / from));
+  const matrix = product(inverse(toSensor), product(balance, toSensor));
   return scaled(matrix, (luminance(flatten(light)) / luminance(apply(matrix, flatten(light)))) ** power);
 }
 

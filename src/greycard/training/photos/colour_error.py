@@ -21,15 +21,16 @@ _HUE_PER_CHROMA = 0.015
 """CIE94's weights, with CIEDE2000's stretch of a* near grey and its usual weight for lightness."""
 
 
-def _at(ramp: Ramp, values: Tensor) -> Tensor:
-    return ((values - ramp.start) / (ramp.end - ramp.start)).clamp(0, 1)
+def _at(ramp: Ramp | Tensor, values: Tensor) -> Tensor:
+    return ((values - ramp[0]) / (ramp[1] - ramp[0])).clamp(0, 1)
 
 
 class ColourError(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.power = tone_curved.flattened(SRGB.curve)[1]
-        self.to_sensor, self.from_sensor = map(constant, tone_curved.sensor_matrices(SRGB, tone_curved.FITTED.sensor))
+        self.to_sensor, self.mixing, self.compression = (constant(np.array(part)) for part in tone_curved.FITTED)
+        self.stretches = constant(tone_curved.STRETCHES)
         self.axes, self.to_srgb = constant(CHROMA_AXES), constant(from_sensor_like(SRGB))
         self.to_xyz = constant(SRGB.to_xyz / SRGB.to_xyz.sum(1, keepdims=True))
         self.to_lab = constant(
@@ -42,8 +43,10 @@ class ColourError(nn.Module):
         light = torch.maximum(light, FAINTEST * light.amax(1, keepdim=True))
         seen = (light / (light @ self.to_xyz[1])[:, None]) ** self.power @ self.to_sensor.T
         before = linear.clamp(min=_TINY) ** self.power
-        after = (before @ self.to_sensor.T / seen[:, None]) @ self.from_sensor.T
-        (rising, falling), green = tone_curved.FITTED.compression, after[..., 1:2]
+        reached = _at(self.stretches.T, (seen[:, :1] / seen[:, 2:]).log())
+        mixing = torch.eye(3, device=seen.device) + torch.tensordot(reached, self.mixing, 1)
+        after = before @ (self.to_sensor.inverse() @ (mixing / seen[:, None]) @ self.to_sensor).mT
+        (rising, falling), green = self.compression, after[..., 1:2]
         after = after - _at(rising, green) * (after - torch.maximum(green, before)).relu()
         after = after + _at(falling, before) * (green - (before[..., 1:2] - before).relu() - after).relu()
         rise, lowest = after - before, before.amin(2, keepdim=True)
