@@ -367,3 +367,10 @@ def test_a_sidecar_keeps_its_owner_and_extended_attributes(run, dng):
     status = sidecar.stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (*owner, 0o664)
     assert os.getxattr(sidecar, "user.xdg.tags") == b"keeper"
+
+
+def test_any_text_is_read_back_as_it_was_written():
+    label, text = xmp.Field("xmp", "http://ns.adobe.com/xap/1.0/", "Label"), """Tom & "Jerry" <'s>"""
+    added = xmp.with_values(xmp.BLANK, {label: text})
+    assert xmp.read(added, [label]) == {label: text}
+    assert xmp.with_values(added, xmp.read(added, [label])) == added

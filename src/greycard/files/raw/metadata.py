@@ -88,7 +88,7 @@ def _redated(tags: exif.Tags, described: descriptions.Fields) -> exif.Tags:
     """A sidecar holds the corrected time when the camera's clock was wrong."""
     field = described.get("exif:DateTimeOriginal")
     inner = tags.get(exif.EXIF, {})
-    if field is None or not isinstance(inner, dict) or not (found := _DATE_AND_TIME.match(field.text or "")):
+    if field is None or not isinstance(inner, dict) or not (found := _DATE_AND_TIME.match(field.text)):
         return tags
     taken = "{}:{}:{} {}:{}:{}".format(*found.groups("00"))
     return tags | {exif.EXIF: inner | {fields.TAKEN: exif.Value.text(taken.encode())}}

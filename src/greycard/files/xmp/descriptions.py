@@ -1,16 +1,16 @@
 """What people wrote about a picture, in XMP or IPTC: rating, keywords, caption, rights and the like."""
 
+import codecs
 import re
 from collections.abc import Iterator
+from html import escape
 from typing import TypeAlias
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
 
-from greycard.files.xmp import editing
+from greycard.files.xmp.parsing import RDF, XML, Node, descriptions_in, parse
 
 _NAMESPACES = {
-    "x": "adobe:ns:meta/",
-    "rdf": editing.RDF,
+    "xml": XML,
+    "rdf": RDF,
     "dc": "http://purl.org/dc/elements/1.1/",
     "xmp": "http://ns.adobe.com/xap/1.0/",
     "xmpRights": "http://ns.adobe.com/xap/1.0/rights/",
@@ -59,68 +59,49 @@ _IPTC_MARK = 0x1C
 _APPLICATION_RECORD = 2
 _IPTC_IN_UTF8 = b"\x1c\x01\x5a\0\x03\x1b%G"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_DEEPEST = 32
 _EMPTY_PACKET = (
     '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
-    f'<rdf:RDF xmlns:rdf="{editing.RDF}"></rdf:RDF></x:xmpmeta><?xpacket end="w"?>'
+    f'<rdf:RDF xmlns:rdf="{RDF}"></rdf:RDF></x:xmpmeta><?xpacket end="w"?>'
 ).encode()
 
-Fields: TypeAlias = dict[str, Element]
+Fields: TypeAlias = dict[str, Node]
 """XMP's top-level fields, by names such as `dc:subject`."""
 
 
-def _tag(name: str) -> str:
+def _field(name: str, texts: list[str], kind_of_list: str) -> Node:
     prefix, _, local = name.partition(":")
-    return f"{{{_NAMESPACES[prefix]}}}{local}"
-
-
-def _name(tag: str) -> str:
-    namespace, _, local = tag[1:].partition("}")
-    return f"{_PREFIXES.get(namespace)}:{local}"
-
-
-def _field(tag: str, texts: list[str], kind_of_list: str = "") -> Element:
-    field = Element(tag)
     if not kind_of_list:
-        field.text = texts[0]
-        return field
-    entries = SubElement(field, _tag(f"rdf:{kind_of_list}"))
-    language = {"xml:lang": "x-default"} if kind_of_list == "Alt" else {}
-    for text in texts:
-        SubElement(entries, _tag("rdf:li"), language).text = text
-    return field
-
-
-def _is_shallow(field: Element) -> bool:
-    level = [field]
-    for _ in range(_DEEPEST):
-        level = [child for element in level for child in element]
-    return not level
+        return Node(_NAMESPACES[prefix], local, texts[0])
+    language = [Node(XML, "lang", "x-default", is_attribute=True)] * (kind_of_list == "Alt")
+    entries = Node(RDF, kind_of_list, children=[Node(RDF, "li", text, language) for text in texts])
+    return Node(_NAMESPACES[prefix], local, children=[entries])
 
 
 def from_xmp(packet: bytes) -> Fields:
     """The descriptive fields of a packet. Raises `ValueError` if it is not XMP."""
-    try:
-        root = ElementTree.fromstring(packet.lstrip())
-    except (ElementTree.ParseError, LookupError) as error:
-        raise ValueError(error) from None
-    found = []
-    for description in next(root.iter(_tag("rdf:RDF")), ()):
-        found += [_field(tag, [text]) for tag, text in description.attrib.items()]
-        found += description
-    return {
-        _name(element.tag): element
-        for element in found
-        if _DESCRIPTIVE.fullmatch(_name(element.tag)) and _is_shallow(element)
-    }
+    if packet.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        packet = re.sub(r"^<\?xml.*?>", "", packet.decode("utf-16")).encode()
+    found = (field for description in descriptions_in(parse(packet.lstrip())) for field in description.children)
+    by_name = {f"{_PREFIXES.get(field.namespace)}:{field.local}": field for field in found}
+    return {name: field for name, field in by_name.items() if _DESCRIPTIVE.fullmatch(name)}
 
 
 def _description(fields: Fields) -> bytes:
-    for prefix, namespace in _NAMESPACES.items():
-        ElementTree.register_namespace(prefix, namespace)
-    description = Element(_tag("rdf:Description"), {_tag("rdf:about"): ""})
-    description.extend(fields.values())
-    return ElementTree.tostring(description, "unicode").encode()
+    prefixes = {RDF: "rdf"}
+
+    def name_of(node: Node) -> str:
+        usual = _PREFIXES.get(node.namespace, f"ns{len(prefixes)}")
+        return f"{prefixes.setdefault(node.namespace, usual)}:{node.local}" if node.namespace else node.local
+
+    def written(node: Node) -> str:
+        attributes = (one for one in node.children if one.is_attribute and one.namespace)
+        opening = name_of(node) + "".join(f' {name_of(one)}="{escape(one.text)}"' for one in attributes)
+        inside = "".join(written(one) for one in node.children if not one.is_attribute) or escape(node.text, False)
+        return f"<{opening}>{inside}</{name_of(node)}>"
+
+    body = "".join(map(written, fields.values()))
+    declared = "".join(f' xmlns:{prefix}="{escape(name)}"' for name, prefix in prefixes.items() if name != XML)
+    return f'<rdf:Description{declared} rdf:about="">{body}</rdf:Description>'.encode()
 
 
 def added_to(packet: bytes, fields: Fields) -> bytes:
@@ -133,9 +114,9 @@ def as_xmp(fields: Fields) -> bytes:
     return added_to(_EMPTY_PACKET, fields)
 
 
-def texts_of(field: Element) -> list[str]:
+def texts_of(field: Node) -> list[str]:
     """The field's text, or the texts in its list."""
-    return [text.strip() for text in field.itertext() if text.strip()]
+    return [text for node in field.walk() if (node is field or not node.is_attribute) and (text := node.text.strip())]
 
 
 def _datasets(iptc: bytes) -> Iterator[tuple[int, int, bytes]]:
@@ -161,7 +142,7 @@ def from_iptc(iptc: bytes) -> Fields:
     for record, number, value in _datasets(iptc):
         if record == _APPLICATION_RECORD and number in _IPTC:
             texts.setdefault(number, []).append(_iptc_text(value))
-    return {name: _field(_tag(name), texts[number], kind) for number, (name, kind) in _IPTC.items() if number in texts}
+    return {name: _field(name, texts[number], kind) for number, (name, kind) in _IPTC.items() if number in texts}
 
 
 def updated_iptc(iptc: bytes, fields: Fields) -> bytes:

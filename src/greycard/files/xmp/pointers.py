@@ -1,17 +1,18 @@
 """Removing the XMP properties that point to something which a file no longer holds."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal, TypeAlias
-from xml.dom import minidom
-from xml.parsers.expat import ExpatError
+
+from greycard.files.xmp.parsing import Node, edited, parse
 
 Kind: TypeAlias = Literal["motion clip", "gain map", "depth map", "signature", "thumbnail", "extension"]
 
 _MOST_NODES = 200_000
 """Each takes about a kilobyte when it is parsed."""
 _GOOGLE = "http://ns.google.com/photos/"
-_CONTAINER = _GOOGLE + "1.0/container/"
-_ITEM = _GOOGLE + "1.0/container/item/"
+_DIRECTORY = _GOOGLE + "1.0/container/Directory"
+_SEMANTIC = _GOOGLE + "1.0/container/item/Semantic"
 _PROPERTIES: dict[Kind, str] = {
     "motion clip": _GOOGLE + "1.0/camera/(MotionPhoto|MicroVideo)",
     "gain map": "http://ns.adobe.com/hdr-gain-map/|http://ns.apple.com/HDRGainMap/",
@@ -30,51 +31,25 @@ _SEMANTICS: dict[str, Kind] = {
 """What the items in Google's directory of appended files are."""
 
 
-def _semantic(item: minidom.Element) -> str:
-    """XMP gives a field as an attribute or as an element."""
-    for element in [item, *item.getElementsByTagName("*")]:
-        if value := element.getAttributeNS(_ITEM, "Semantic"):
-            return value
-        if (element.namespaceURI, element.localName) == (_ITEM, "Semantic"):
-            return "".join(node.nodeValue or "" for node in element.childNodes).strip()
-    return ""
+def _kind_of(item: Node) -> Kind | None:
+    return _SEMANTICS.get(next((node.text.strip() for node in item.walk() if node.name == _SEMANTIC), ""))
 
 
-def _remove(element: minidom.Element) -> None:
-    if element.parentNode is not None:
-        element.parentNode.removeChild(element)
+def _pointers(root: Node, kinds: tuple[Kind, ...]) -> Iterator[Node]:
+    for node in root.walk():
+        if any(re.match(_PROPERTIES[kind], node.name) for kind in kinds):
+            yield node
+        elif node.name == _DIRECTORY:
+            items = [item for sequence in node.children for item in sequence.children if item.local == "li"]
+            gone = [item for item in items if _kind_of(item) in kinds]
+            only_the_picture_is_left = gone and len(items) - len(gone) <= 1
+            yield from [node] if only_the_picture_is_left else gone
 
 
-def _remove_items(document: minidom.Document, kinds: tuple[Kind, ...]) -> None:
-    for directory in document.getElementsByTagNameNS(_CONTAINER, "Directory"):
-        items = directory.getElementsByTagNameNS("*", "li")
-        gone = [item for item in items if _SEMANTICS.get(_semantic(item)) in kinds]
-        only_the_picture_is_left = gone and len(items) - len(gone) <= 1
-        for element in [directory] if only_the_picture_is_left else gone:
-            _remove(element)
-
-
-def _remove_properties(document: minidom.Document, kinds: tuple[Kind, ...]) -> None:
-    def points(namespace: str | None, name: str | None) -> bool:
-        return any(re.match(_PROPERTIES[kind], f"{namespace}{name}") for kind in kinds)
-
-    for element in document.getElementsByTagName("*"):
-        if points(element.namespaceURI, element.localName):
-            _remove(element)
-        for attribute in list(element.attributes.values()):
-            if points(attribute.namespaceURI, attribute.localName):
-                element.removeAttribute(attribute.name)
-
-
-def _remove_unused_namespaces(document: minidom.Document) -> None:
+def _unused_namespaces(root: Node) -> Iterator[Node]:
     """Some readers take a namespace's mere name as the sign of a gain map or a clip."""
-    elements = document.getElementsByTagName("*")
-    used = {element.prefix for element in elements}
-    used |= {attribute.prefix for element in elements for attribute in element.attributes.values()}
-    for element in elements:
-        for attribute in list(element.attributes.values()):
-            if attribute.prefix == "xmlns" and attribute.localName not in used:
-                element.removeAttribute(attribute.name)
+    used = {node.prefix for node in root.walk()}
+    return (node for node in root.walk() if node.prefix == "xmlns" and node.local not in used)
 
 
 def without(xmp: bytes, *kinds: Kind) -> bytes:
@@ -82,16 +57,10 @@ def without(xmp: bytes, *kinds: Kind) -> bytes:
     if xmp.count(b"<") + xmp.count(b"=") > _MOST_NODES:
         return xmp
     try:
-        document = minidom.parseString(xmp.rstrip(b"\0"))
-        before = document.toxml()
-    except (ExpatError, LookupError, ValueError, RecursionError):
+        kept = edited(xmp, ((node.whole, b"") for node in _pointers(parse(xmp), kinds)))
+        return xmp if kept == xmp else edited(kept, ((node.whole, b"") for node in _unused_namespaces(parse(kept))))
+    except ValueError:
         return xmp
-    _remove_items(document, kinds)
-    _remove_properties(document, kinds)
-    if document.toxml() == before:
-        return xmp
-    _remove_unused_namespaces(document)
-    return "".join(node.toxml() for node in document.childNodes).encode()
 
 
 def with_lengths(xmp: bytes, new_lengths: dict[int, int]) -> bytes:
