@@ -7,6 +7,7 @@ It takes about six minutes on one core, has seed 0, and writes the shipped file.
 
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -23,9 +24,9 @@ from greycard.training.photos.album import album_of
 from greycard.training.photos.canvas import DOWN, TO_SENSOR, clouds, each, luminance, mixed
 from greycard.training.photos.colour_error import ColourError
 
-BATCH, BATCHES, STEPS, WIDTH, JUDGED_PIXELS = 100, 1200, 14000, 160, 64
-LEFT_ALONE_WEIGHT = 0.5
-"""Of a photo that has not faded. Whoever asks for restoring expects some change."""
+BATCH, BATCHES, STEPS, WIDTH, JUDGED_PIXELS = 100, 1500, 24000, 160, 64
+WATER_CONTRAST = 1.25
+"""A power. What is seen through water stays flat unless it is given more than its own."""
 
 
 def signal_of(linear):
@@ -60,18 +61,25 @@ def levels_moved(scenes, rng):
 
 
 def under_water(scenes, rng):
-    """Jaffe and McGlamery's model: what is further is dimmed, red first, and veiled. Open water stays a little blue."""
+    """Jaffe and McGlamery's model: what is further is dimmed, red first, and veiled. Open water is to be near grey."""
     distance = (0.4 * clouds(BATCH) * uniform(rng, 0.2, 1.3) - DOWN * uniform(rng, 0, 1)).exp() * uniform(
         rng, 0.15, 1.1
     )
     veil = uniform(rng, (0, 0.12, 0), (1, 0.6, 1), 3)
     veil = torch.cat([veil[:, :1] ** 3 * 0.6, 1 + 0 * veil[:, :1], 0.2 + 2 * veil[:, 2:] ** 1.5], 1) * veil[:, 1:2]
     sunlight = (veil / veil.amax(1, keepdim=True) + 0.02) ** uniform(rng, 0.3, 1)
-    scenes = torch.lerp(luminance(scenes), scenes, uniform(rng, 0.35, 1))  # Rock and sand are dull.
+    scenes = torch.lerp(luminance(scenes), scenes, uniform(rng, 0.2, 0.8))  # Rock and sand are dull.
     seen = torch.lerp(veil, scenes * sunlight * uniform(rng, 0.8, 2), (-distance * uniform(rng, 0.8, 1.2, 3)).exp())
     seen = seen - uniform(rng, -0.1, 0.08).relu() * seen[:, 1:2] * torch.tensor([1.0, 0, 0])[:, None, None]
-    cleared = torch.tensor([0.14, 0.27, 0.35])[:, None, None]
-    return seen, torch.lerp(cleared, scenes, (-0.3 * distance**2).exp())
+    cleared = torch.lerp(torch.tensor([0.24, 0.3, 0.31])[:, None, None], scenes, (-0.3 * distance**2).exp())
+    return seen, cleared**WATER_CONTRAST
+
+
+def under_clear_water(scenes, rng):
+    """A camera takes some of the veil for flare, and adds contrast, which is to stay."""
+    seen, cleared = (one.clamp(min=0) for one in under_water(scenes, rng))
+    seen, contrast = seen - seen.amin((2, 3), keepdim=True) * uniform(rng, 0.3, 1), uniform(rng, 1, 1.5)
+    return [0.35 * (one / one.mean((1, 2, 3), keepdim=True) / 1.6) ** contrast for one in (seen, cleared)]
 
 
 def with_a_cast(scenes, rng):
@@ -88,35 +96,52 @@ def as_it_is(scenes, rng):
     return (linear_of(torch.lerp(signal, toned, chosen[3])),) * 2
 
 
+class Kind(NamedTuple):
+    """Its share of the examples, whether it has faded (NaN leaves that open), and the weight of its colour error."""
+
+    share: float
+    has_faded: float
+    weight: float = 1.0
+
+
 KINDS = {
-    dyes_faded: (0.27, 1),
-    levels_moved: (0.1, None),
-    under_water: (0.25, 1),
-    with_a_cast: (0.08, 0),
-    as_it_is: (0.3, 0),
+    dyes_faded: Kind(0.28, 1),
+    levels_moved: Kind(0.1, np.nan),
+    under_water: Kind(0.22, 1),
+    under_clear_water: Kind(0.05, 1, weight=0.4),
+    with_a_cast: Kind(0.07, 0, weight=0.5),
+    as_it_is: Kind(0.28, 0, weight=0.5),  # Whoever asks for restoring expects some change.
 }
-"""Each one's share, and whether it has faded. None leaves that open."""
 
 
 def examples(album, rng):
-    kind = rng.choice(list(KINDS), p=[share for share, _ in KINDS.values()])
-    is_dull = KINDS[kind][1] != 0
+    kind = rng.choice(list(KINDS), p=[one.share for one in KINDS.values()])
+    _, has_faded, weight = KINDS[kind]
     scenes = (
-        album.crops(rng.choice(album.scenes, BATCH), rng) if is_dull else batches.right_scenes(album, BATCH, rng)[0]
+        album.crops(rng.choice(album.scenes, BATCH), rng) if has_faded else batches.right_scenes(album, BATCH, rng)[0]
     )
     wrong, right = (signal_of(one) for one in kind(scenes, rng))
     wrong = (255 * (wrong + torch.randn_like(wrong) * uniform(rng, 0, 0.008))).round().clamp(0, 255) / 255
     step, judged = rng.choice((1, 2, 2)), rng.choice(wrong[0, 0].numel(), JUDGED_PIXELS)
     read = zip(*map(fading.statistics, wrong[..., ::step, ::step].flatten(2).numpy()), strict=True)
-    has_faded = torch.full((BATCH,), np.nan if KINDS[kind][1] is None else float(KINDS[kind][1]))
+    labels = (torch.full((BATCH,), float(label)) for label in (has_faded, weight))
     pixels = (one.flatten(2)[..., judged].mT for one in (wrong, right))
-    return *(torch.tensor(np.array(column), dtype=torch.float32) for column in read), *pixels, has_faded
+    return *(torch.tensor(np.array(column), dtype=torch.float32) for column in read), *pixels, *labels
+
+
+def all_examples(album, rng):
+    """Their room is taken at once. Small tensors that are kept among large freed ones can hold on to 20 GB."""
+    columns = [torch.empty(BATCHES, *one.shape) for one in examples(album, rng)]
+    for batch in range(BATCHES):
+        for column, values in zip(columns, examples(album, rng), strict=True):
+            column[batch] = values
+    return [column.flatten(0, 1) for column in columns]
 
 
 def train(album):
     torch.manual_seed(0)
     rng, colour_error = np.random.default_rng(0), ColourError()
-    data = [torch.cat(column) for column in zip(*(examples(album, rng) for _ in range(BATCHES)), strict=True)]
+    data = all_examples(album, rng)
     widths = data[0].shape[1], *[WIDTH] * (fading.LAYERS - 1), fading.ANSWERS
     layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
     layers[-1].weight.data *= 0.1
@@ -124,16 +149,15 @@ def train(album):
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, STEPS, pct_start=0.05)
     for _ in range(STEPS):
         rows = torch.randint(len(data[0]), (192,))
-        values, black, span, wrong, right, has_faded = (column[rows] for column in data)
+        values, black, span, wrong, right, has_faded, weight = (column[rows] for column in data)
         for index, layer in enumerate(layers):
             values = layer(values.relu() if index else values)
         restored = fading.Restoration.of(values[:, None], black, span, torch).of_signal(wrong)
         errors = colour_error.between(linear_of(restored), linear_of(right), torch.ones(right.shape[:2]))
         in_brightness, is_known = abs((restored - right).mean((1, 2))), ~has_faded.isnan()
         mistaken = functional.binary_cross_entropy_with_logits(values[is_known, -1], has_faded[is_known])
-        errors = errors * torch.where(has_faded == 0, LEFT_ALONE_WEIGHT, 1)
         optimiser.zero_grad()
-        (errors.mean() + 20 * in_brightness.mean() + 5 * mistaken).backward()
+        ((weight * (errors + 20 * in_brightness)).mean() + 5 * mistaken).backward()
         nn.utils.clip_grad_norm_(layers.parameters(), 5)
         optimiser.step()
         schedule.step()

@@ -16,7 +16,7 @@ from greycard.errors import MissingExtraError, UnmeasurableError, require
 from greycard.pictures.picture import Picture
 from greycard.types import Array
 
-_LONGEST = 2000
+CHART_SIDE = 2000
 """Pixels a side with which a picture is searched, at most."""
 _SHORTEST = 48
 """A picture with fewer pixels a side holds no chart."""
@@ -125,7 +125,7 @@ def _light(patches: Array, image: Image) -> Estimate:
 def find_chart(picture: Picture) -> Chart:
     """The chart, in any rotation. A mask is ignored, since masks are often there to hide the chart."""
     opencv()
-    image, shape = picture.preview(_LONGEST), picture.shape
+    image, shape = picture.preview(CHART_SIDE), picture.shape
     signal = np.nan_to_num(image.scaled(image.rgb), posinf=0).clip(0)
     linear = signal if image.encoding is None else image.encoding.curve.decode(signal).clip(0)
     for view in _views(linear) if min(linear.shape[:2]) >= _SHORTEST else ():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from greycard.balance import notices
-from greycard.balance.chart import find_chart
+from greycard.balance.chart import CHART_SIDE, find_chart
 from greycard.balance.chart_colours import ChartColours
 from greycard.balance.finding import Finding, Subject
 from greycard.balance.light_sources import Estimated, LightSource, OnChart
@@ -30,7 +30,6 @@ from greycard.types import Array
 _POINTS = 64
 """Pixels a side that a restoration is found from."""
 _SIDE_TO_RESTORE = 256
-_SIDE_FOR_A_CHART = 2000
 _LIKE_GREYS = 0.15
 """In the signal."""
 
@@ -55,7 +54,7 @@ def _recolouring(picture: Picture, light: Array, way: Way) -> Recolouring | None
     if way == RESTORE:
         fading = fading_of(_as_shown(picture, light, _SIDE_TO_RESTORE), _POINTS)
         return fading.restoration if fading else None
-    shown = _as_shown(picture, light, _SIDE_FOR_A_CHART)
+    shown = _as_shown(picture, light, CHART_SIDE)
     assert shown.encoding is not None
     return ChartColours.of(find_chart(ChannelsLast(shown)), shown.encoding)
 

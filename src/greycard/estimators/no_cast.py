@@ -9,7 +9,7 @@ from greycard.types import Array
 
 _PRESENT = Ramp(0.005, 0.012)
 """The weakest channel's linear mean over the strongest's. Tungsten light on a daylight setting leaves about 0.1."""
-_COLOURED = Ramp(0.0058, 0.0075)
+_COLOURED = Ramp(0.0066, 0.0082)
 """In the root of linear light: the mean distance of red and blue from a curve of green. Compression leaves less."""
 _MODELLED = Ramp(0.065, 0.09)
 """The mean distance of those levels from their mean, which a page or a wall does not reach."""

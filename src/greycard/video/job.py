@@ -112,12 +112,13 @@ class VideoJob:
         def watch(picture: Picture) -> None:
             found.append(source.find(picture).recolouring)
 
-        track = follow(self.footage, self.light_source, lock=lock, progress=self.progress, watch=watch)
+        is_rendered, white = next(self.footage.frames())[1].image.encoding is not None, Given(np.ones(3))
+        followed = white if is_rendered else self.light_source
+        track = follow(self.footage, followed, lock=lock, progress=self.progress, watch=watch)
         if self.saved:
             track = track.with_lights(list(self._rows(self.saved, track)), lock=True)
-        elif track.findings[0].encoding is not None:
-            white = _on_first_frame(self.footage, Given(np.ones(3)))
-            track = track.with_lights([white] * len(track.findings), lock=True)
+        elif is_rendered:
+            track = track.with_lights([_on_first_frame(self.footage, white)] * len(track.findings), lock=True)
         return track.restored(found, lock=lock)
 
     def track(self, *, lock: bool = False) -> Track:
