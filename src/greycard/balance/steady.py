@@ -81,6 +81,11 @@ class Witness:
         """Degrees, allowing for the chance that it is right."""
         return in_degrees(self.cast) * (1 - float(self.doubt.chance_right if self.doubt else 0))
 
+    @property
+    def is_unsure(self) -> bool:
+        """Of sensor data. Such an answer may differ by degrees from the next frame's."""
+        return self.doubt is None and self.radius > TUNING.plain_radius
+
     def adds_to_cast_of(self, other: "Witness") -> bool:
         """Whether the change that was measured since then says so, whatever the estimator says."""
         relit = other.cast + self.change - other.change

@@ -62,6 +62,8 @@ class Tuning:
     news_level: float = 0.45
     news_share: float = 0.2
     """Of the view: new ground, or other things."""
+    news_if_unsure: float = 0.12
+    """The share of these that is enough, after an answer that `is_unsure`."""
     shortest_pause: float = 0.2
     """Seconds between two questions, unless the light jumps."""
     witnesses: int = 256

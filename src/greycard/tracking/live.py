@@ -68,11 +68,11 @@ class _HeldBalance:
         return has_less and witness.is_in_place_of(anchor) and may_overrule(witness, self._first)
 
     def _follow_travel(self, witness: Witness, finding: Finding) -> None:
-        """The balance holds until the views nearby rule it out. A photo is never moved much more than they ask."""
+        """A sure balance holds until the views nearby rule it out. A photo is never moved much more than they ask."""
         nearby = pooled(list(self._recent), self._anchor, finding, witness)
         is_ruled_out = in_degrees(nearby.chroma - self._chroma) > TUNING.elsewhere.end * witness.radius
         self._has_left |= is_ruled_out and witness.travel_to(self._anchor) > TUNING.reach / 2
-        if self._has_left:
+        if self._has_left or self._anchor.is_unsure:
             self._chroma, self.finding = nearby.chroma, nearby
         elif witness.doubt is not None:
             self._chroma = _shrunk_to(self._chroma, in_degrees(nearby.chroma) + TUNING.harmless_degrees)
@@ -86,7 +86,9 @@ class _HeldBalance:
             self._recent.append(witness)
             if self._is_better_judge(witness):
                 self._anchor_at(witness, seen.finding)
-            elif not witness.is_in_place_of(self._anchor):
+                if witness.doubt is None:
+                    self._recent = deque([witness], NEIGHBOURS)
+            elif self._anchor.is_unsure or not witness.is_in_place_of(self._anchor):
                 self._follow_travel(witness, seen.finding)
             self._verdicts[witness] = verdict_on(witness, self._anchor, self._chroma, seen.finding)
         verdict = self._verdicts[witness] = self._verdicts.pop(witness)
