@@ -82,7 +82,7 @@ def test_a_resize_that_overshoots_white_makes_no_hdr(photo, encoding):
     bright = (photo / 160).clip(0, 1).astype(np.float32)
     resized = cv2.resize(bright, (450, 300), interpolation=cv2.INTER_CUBIC)
     assert resized.max() > 1.01
-    overshot, clipped = (greycard.correct(pixels, encoding=encoding) for pixels in (resized, resized.clip(0, 1)))
+    overshot, clipped = (greycard.correct(one, encoding=encoding, caution=0) for one in (resized, resized.clip(0, 1)))
     assert np.abs(overshot - clipped).max() < 2 / 255
 
 
