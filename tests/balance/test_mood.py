@@ -16,7 +16,7 @@ WHITE_MIRED, DAYLIGHT_MIRED = 1e6 / 6504, 1e6 / 5503
 
 def card(encoding, kelvin, tint):
     light = encoding.from_xyz @ from_temperature(kelvin, tint)
-    return np.full((16, 16, 3), encoding.curve.encode(0.18 * light)), light
+    return np.full((16, 16, 3), encoding.curve.encode(0.1 * light)), light
 
 
 @pytest.mark.parametrize("name", ["srgb", "display-p3", "linear-srgb", "hlg", "s-log3"])
@@ -29,7 +29,7 @@ def test_a_photo_keeps_that_share_of_the_warmth_and_no_tint(name, kelvin, mood):
     kelvin_left, tint_left = to_temperature(left)
     assert 1e6 / kelvin_left == pytest.approx(WHITE_MIRED + mood * (1e6 / kelvin - WHITE_MIRED), abs=1)
     assert tint_left == pytest.approx(daylight_tint(kelvin_left), abs=0.5)
-    assert left[1] == pytest.approx(0.18, rel=1e-3)
+    assert left[1] == pytest.approx(0.1, rel=1e-3)
 
 
 def test_sensor_data_keeps_the_warmth_that_it_has_beside_daylight(camera):
