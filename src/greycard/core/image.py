@@ -191,7 +191,9 @@ class Image:
     def at(self, rows: Array, columns: Array) -> Array:
         """The stored r, g and b where these rows and columns cross."""
         stored = self._stored
-        return self.to_rgb(stored.at(rows, columns) if isinstance(stored, OnDemand) else stored[rows].take(columns, 1))
+        if isinstance(stored, OnDemand):
+            return self.to_rgb(stored.at(rows, columns))
+        return self.to_rgb(stored[rows].take(columns, 1, mode="wrap"))
 
     def to_rgb(self, pixels: Array) -> Array:
         """A view of some of this image's pixels as r, g, b."""

@@ -95,8 +95,8 @@ class Estimate:
 
     illuminant: RGB
     space: str
-    temperature: float | None = None
-    tint: float | None = None
+    temperature: _WhenRead[float | None] = _WhenRead(None)
+    tint: _WhenRead[float | None] = _WhenRead(None)
     radius: _WhenRead[float | None] = _WhenRead(None)
     alternatives: _WhenRead[tuple[Alternative, ...]] = _WhenRead(())
     status: Status = "ok"
@@ -173,12 +173,19 @@ def from_xyz(xyz: Array, colours: Camera | Encoding) -> Array:
     return colours.light_from_xyz(xyz) if isinstance(colours, Camera) else colours.from_xyz @ xyz
 
 
+def _kelvin(xyz: Array) -> float:
+    return locus.to_temperature(xyz)[0]
+
+
+def _tint(xyz: Array) -> float:
+    return locus.to_temperature(xyz)[1]
+
+
 def describe(light: ArrayLike, within: ColourSpace, **details: Any) -> Estimate:
     """The `Estimate` for a light in this RGB, with its temperature where the colours are known."""
     illuminant, colours = as_light(light), within.colours
     if colours is not None and locus.is_real_colour(xyz := to_xyz(np.array(illuminant), colours)):
-        kelvin, tint = locus.to_temperature(xyz)
-        details |= {"temperature": kelvin, "tint": tint, "xyz": tuple(xyz.tolist())}
+        details |= {"temperature": partial(_kelvin, xyz), "tint": partial(_tint, xyz), "xyz": tuple(xyz.tolist())}
     return Estimate(illuminant, within.space, colours=colours, **details)
 
 

@@ -14,7 +14,7 @@ from greycard.core.levels import CLIPPED, TOPS
 from greycard.core.light import FAINTEST, within_gamut
 from greycard.errors import ModelError
 from greycard.estimators.base import Prediction
-from greycard.estimators.sampling import MIN_PIXELS, decoding_table
+from greycard.estimators.sampling import MIN_PIXELS, decoded, is_coloured
 from greycard.types import Array
 
 LONGEST = 256
@@ -68,7 +68,7 @@ def derivative_taps(sigma: float) -> Array:
 
 def _dilated(flags: Array, radius: int) -> Array:
     for _ in range(2):
-        wide = flags.copy()
+        wide = flags.copy("K")
         for shift in range(1, radius + 1):
             wide[shift:] |= flags[:-shift]
             wide[:-shift] |= flags[shift:]
@@ -99,7 +99,7 @@ def _pooled(image: Image, height: int, width: int) -> Array:
         rows, columns = (_staggered(side, min(side, _TAPS * cells)) for side, cells in sides)
         stored, mask = image.at(rows, columns), None if image.mask is None else image.mask[np.ix_(rows, columns)]
         if image.full_range:
-            rgb = decoding_table(image.encoding, TOPS[stored.dtype]).take(stored)
+            rgb = decoded(stored, image.encoding)
         else:
             with np.errstate(all="ignore"):
                 rgb = np.where((signal := image.scaled(stored)) < 0, -1, image.encoding.curve.decode(signal))
@@ -131,11 +131,8 @@ class Planes:
             sums = _enlarging(shape[0], height) @ sums @ _enlarging(shape[1], width).T
         values, hidden, clipped = sums[:3], sums[3] == 0, sums[4] > 0
         values /= np.maximum(sums[3], 1e-6)
-        r, g, b = values
-        usable = (r + g + b > 0) & ~_dilated(clipped, 1)
-        if not (usable & ((r != g) | (b != g))).any():
-            return None
-        return cls(values, usable, hidden)
+        usable = (values.sum(0) > 0) & ~_dilated(clipped, 1)
+        return cls(values, usable, hidden) if (usable & is_coloured(values)).any() else None
 
     def usable_for(self, sigma: float, reach: int) -> Array:
         """Without the border, and without pixels whose filter would reach a hidden one, while any others remain."""
@@ -172,10 +169,10 @@ def measure(planes: Planes, cues: Sequence[Cue]) -> Array:
 def grey_world(image: Image) -> Array | None:
     """The mean of the usable pixels. It needs no compiled loop, and a small picture is not enlarged for it."""
     rows, columns = map(_staggered, image.shape, shrunk_shape(image.shape, LONGEST))
-    stored = image.at(rows, columns).transpose(2, 0, 1).copy()
+    stored = (image.rgb if max(image.shape) <= LONGEST else image.at(rows, columns)).transpose(2, 0, 1).copy()
     if image.encoding is not None and image.full_range:
-        values, is_valid = decoding_table(image.encoding, top := TOPS[stored.dtype]).take(stored), stored.any(0)
-        is_clipped = stored.max(0) >= CLIPPED * top
+        top, highest = TOPS[stored.dtype], stored.max(0)
+        values, is_valid, is_clipped = decoded(stored, image.encoding), highest > 0, highest >= math.ceil(CLIPPED * top)
     else:
         signal = (stored - image.black[:, None, None]) / (image.white - image.black)[:, None, None]
         highest = signal.max(0)
@@ -183,9 +180,10 @@ def grey_world(image: Image) -> Array | None:
         values = np.where(is_valid, np.maximum(signal, 0), 0)
         values = values if image.encoding is None else image.encoding.curve.decode(values)
         is_clipped = is_valid & (highest >= (np.inf if image.hdr else CLIPPED))
-    in_mask = True if image.mask is None else image.mask[rows].take(columns, 1)
-    usable = is_valid & in_mask & ~_dilated(is_clipped & in_mask, 1)
-    if np.count_nonzero(is_valid & in_mask) < MIN_PIXELS or not (usable & (values != values[1]).any(0)).any():
+    if image.mask is not None:
+        is_valid = is_valid & image.mask[rows].take(columns, 1)
+    usable = is_valid & ~_dilated(is_clipped & is_valid, 1)
+    if np.count_nonzero(is_valid) < MIN_PIXELS or not (usable & is_coloured(stored)).any():
         return None
     if max(image.shape) >= LONGEST and usable[1:-1, 1:-1].any():
         usable[[0, -1]] = usable[:, [0, -1]] = False

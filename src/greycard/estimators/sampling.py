@@ -56,7 +56,7 @@ class Sampling:
         if self.spread:
             return evenly_spaced(size, self.side * self.spread)
         quarters, half_pixel = 4 * (np.arange(2 * self.side) // 2) + 2 + shift, 2 * self.side
-        to_either_side = np.resize([-half_pixel, half_pixel - 1], 2 * self.side)
+        to_either_side = np.arange(2 * self.side) % 2 * (2 * half_pixel - 1) - half_pixel
         indices: Array = np.minimum(np.maximum((quarters * size + to_either_side) // (4 * self.side), 0), size - 1)
         return indices
 
@@ -96,8 +96,18 @@ def _brightest(encoding: Encoding | None) -> float:
 
 
 @lru_cache(8)
-def decoding_table(encoding: Encoding, top: int) -> Array:
+def _decoding_table(encoding: Encoding, top: int) -> Array:
     return encoding.curve.decode(np.arange(top + 1) / top).astype(np.float32)
+
+
+def decoded(stored: Array, encoding: Encoding) -> Array:
+    """Full-range 8- or 16-bit values in linear light. None is out of range, and `wrap` spares the check."""
+    return _decoding_table(encoding, TOPS[stored.dtype]).take(stored, mode="wrap")
+
+
+def is_coloured(planes: Array) -> Array:
+    differs: Array = (planes[0] != planes[1]) | (planes[2] != planes[1])
+    return differs
 
 
 def _planes_at(image: Image, rows: Array, columns: Array) -> Array:
@@ -140,7 +150,7 @@ def _in_linear_light(image: Image, stored: Array, in_mask: Array | bool) -> tupl
     if encoding is not None and image.full_range:  # The same as below, by a table.
         top, highest = TOPS[stored.dtype], stored.max(0)
         valid = (highest > 0) & in_mask
-        return decoding_table(encoding, top).take(stored), valid, valid & (highest < ceil(limit * top))
+        return decoded(stored, encoding), valid, valid & (highest < ceil(limit * top))
 
     signal = (stored.astype(np.float32) - image.black[:, None, None]) / (image.white - image.black)[:, None, None]
     lowest, highest = signal.min(0), signal.max(0)
@@ -165,7 +175,7 @@ def cell_means(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)
     """The sample at the picture's own exposure. A photo comes in `to_sensor_like` RGB."""
     stored, in_mask = taps_of(image, sampling, shift)
     linear, valid, unclipped = _in_linear_light(image, stored, in_mask)
-    is_coloured = (unclipped & ((stored[0] != stored[1]) | (stored[2] != stored[1]))).any()
+    has_colour = (unclipped & is_coloured(stored)).any()
     keeps_clipped = sampling.keeps_clipped and _brightest(image.encoding) == CLIPPED
     is_counted, taps = valid if keeps_clipped else unclipped, sampling.taps
     if possibly(~is_counted.all()):
@@ -177,7 +187,7 @@ def cell_means(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)
         planes = (to_sensor_like(image.encoding).astype(np.float32) @ planes.reshape(3, -1)).reshape(planes.shape)
         planes = planes * (planes.min(0) > 0)
     is_lit = np.count_nonzero(planes[1] > _darkest(image.encoding)) >= MIN_PIXELS
-    return Sample(planes, is_coloured & is_lit & (image.shape[0] * image.shape[1] >= MIN_PIXELS))
+    return Sample(planes, has_colour & is_lit & (image.shape[0] * image.shape[1] >= MIN_PIXELS))
 
 
 def sample(image: Image, sampling: Sampling = CENTRES, shift: tuple[int, int] = (0, 0)) -> Array | None:
