@@ -1,9 +1,14 @@
 """What the default does to real photos: those that need nothing, and those with a cast.
 
-python benchmarks/photos.py [judged] [everyday] [faces] [steps] [steadiness]
+python benchmarks/photos.py [judged] [everyday] [landscapes] [faces] [steps] [steadiness]
+
+GREYCARD_LANDSCAPES is the folder `datasets` of github.com/luangtatipsy/intel-image-classification: woods, seas,
+mountains and streets as their authors published them. It states no licence, so nothing is trained on it.
 """
 
 import csv
+import os
+from pathlib import Path
 
 import numpy as np
 import rawpy
@@ -38,6 +43,14 @@ def everyday_photos(split, *folders):
     with (DATA / "everyday" / "photos.csv").open() as table:
         files = [row["file"] for row in csv.DictReader(table) if row["split"] == split]
     return [read_photo(DATA / "everyday" / file) for file in files if file.split("/")[0] in folders]
+
+
+def landscape_photos(split):
+    """An even choice, and those that autumn or a sunset fills."""
+    folder = Path(os.environ["GREYCARD_LANDSCAPES"], "seg_test" if split == "validation" else "seg_pred")
+    photos = list(map(read_photo, sorted(folder.rglob("*.jpg"))))
+    by_warmth = sorted(photos, key=lambda pixels: (pixels[..., 1].mean() + 5) / (pixels[..., 0].mean() + 5))
+    return {"landscapes": photos[:: len(photos) // 600], "the reddest landscapes": by_warmth[: len(photos) // 25]}
 
 
 def _moves(name, pictures, sources=None):
@@ -104,6 +117,13 @@ def everyday():
         )
 
 
+def landscapes():
+    for name, pictures in landscape_photos(SPLIT).items():
+        moves, _ = _moves(name, pictures)
+        print(f"{name}, {len(pictures)} photos: {np.mean(moves > 5):.1%} move over 5 degrees,", end=" ")
+        print(f"{np.mean(moves > 10):.1%} over 10, and the most by {moves.max():.0f}", flush=True)
+
+
 def faces():
     """Thirds by the luminance of the middle of the face, which depends on the exposure as well as on the skin."""
 
@@ -128,9 +148,13 @@ def steps():
     print(f"the largest step is {np.percentile(largest, 95):.2f} degrees at the 95th percentile (limit 3)")
 
 
-def _spread(pixels):
+def shifted(pixels):
     height, width = np.subtract(pixels.shape[:2], 7)
-    lights = np.array([_estimate(pixels[y : y + height, x : x + width]).illuminant for y, x in SHIFTS])
+    return [pixels[y : y + height, x : x + width] for y, x in SHIFTS]
+
+
+def _spread(pixels):
+    lights = np.array([_estimate(view).illuminant for view in shifted(pixels)])
     return recovery_error(lights[:, None], lights).max()
 
 
@@ -158,4 +182,4 @@ def steadiness():
 
 
 if __name__ == "__main__":
-    run_chosen({part.__name__: part for part in (judged, everyday, faces, steps, steadiness)})
+    run_chosen({part.__name__: part for part in (judged, everyday, landscapes, faces, steps, steadiness)})

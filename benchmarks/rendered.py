@@ -121,7 +121,7 @@ def _best_light(wrong, right):
     return light(minimize(difference, [0, 0], method="Nelder-Mead", options=options).x)
 
 
-def _with_right_ones(paths):
+def with_right_ones(paths):
     """Each wrong rendering's path and pixels, and the right one's pixels."""
     rights = [path.with_stem(f"{path.stem.rpartition('-')[0]}-right") for path in paths]
     return [
@@ -130,7 +130,7 @@ def _with_right_ones(paths):
 
 
 def _judged(folder):
-    return _with_right_ones(sorted((DATA / "judged" / folder).iterdir()))
+    return with_right_ones(sorted((DATA / "judged" / folder).iterdir()))
 
 
 def _score(name, cases):
@@ -154,7 +154,7 @@ def finished():
 
 
 def developed():
-    _score("developed", _with_right_ones(sorted(Path(os.environ["GREYCARD_DEVELOPED"], SPLIT).glob("*/*.png"))))
+    _score("developed", with_right_ones(sorted(Path(os.environ["GREYCARD_DEVELOPED"], SPLIT).glob("*/*.png"))))
 
 
 def no_ir_filter():

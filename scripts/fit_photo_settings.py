@@ -1,132 +1,158 @@
 """Fit the settings of `dense-rendered` that training/settings.py holds, and print them.
 
-    GREYCARD_EVENTS=FOLDER python scripts/fit_photo_settings.py
+    GREYCARD_EVENTS=FOLDER GREYCARD_DEVELOPED=FOLDER GREYCARD_LANDSCAPES=FOLDER python scripts/fit_photo_settings.py
 
-Run it again when the model is retrained; GREYCARD_MODEL names one that is not shipped yet. It reads validation data
-only, starts from fixed values and draws nothing at random.
+The benchmarks say what those folders are. Run it again when the model is retrained; GREYCARD_MODEL names one that is
+not shipped yet. It reads validation data only, starts from fixed values and draws nothing at random.
 """
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 import greycard
 from greycard.colour.angles import recovery_error
 from greycard.colour.spaces import SRGB
+from greycard.core.arrays import picked
 from greycard.estimators import registry
+from greycard.estimators.common_space import chroma_of
 from greycard.estimators.decision import decide
 from greycard.estimators.experts import NetworkInput
 from greycard.estimators.exposure import Exposure
 from greycard.estimators.sampling import views
+from greycard.training.photos.canvas import tensor
+from greycard.training.photos.colour_error import ColourError
 from greycard.training.settings import CAST_PRIOR
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-from common import MODEL
+from common import MODEL, read_photo
 from events import read_shots
-from photos import CASTS, MILD_CASTS, WHITE, everyday_photos, under_casts
+from photos import CASTS, MILD_CASTS, SHIFTS, WHITE, everyday_photos, landscape_photos, shifted, under_casts
+from rendered import with_right_ones
 
 START_AND_STEP = {
-    "usual_variance": (0.01, 0.0025),
-    "right_with_flash": (-1.0, 0.5),
-    "right": (0.15, 0.1),
-    "warm": (0.2, 0.1),
+    "right_when_deciding": (1.0, 0.5),
+    "right_if_unsure": (2.0, 0.5),
+    "right_if_strong": (-3.0, 1.5),
+    "right_if_cool": (0.5, 0.5),
+    "right_with_flash": (-1.5, 0.5),
+    "warm": (0.4, 0.2),
     "warm_with_flash": (1.6, 0.4),
+    "shortfall": (0.1, 0.03),
 }
-SPOILED = 5.0
-"""Degrees by which a good photo may move."""
-MOST_SPOILED = 0.16
-"""The share of good photos that may move further. Some have a cast of their own, and the model of 0.2 moves 18%."""
+CAST_WEIGHTS = {"developed": 1.0, "events": 0.7, "mild casts": 0.2, "strong casts": 0.2}
+GOOD_WEIGHTS = {"right": 0.3, "plain": 0.05, "vivid": 0.1, "landscapes": 0.2, "the reddest landscapes": 0.1}
+"""Of each group's mean colour error; for the events, of their mean degrees. With these, each kind of good photo is
+harmed less than it was by the model of 0.2."""
+SPOILED, SPOILED_COST = 5.0, 4.0
+RUINED, RUINED_COST = 10.0, 0.3
+"""Degrees that a good photo is moved. The first costs by the share that pass it, the second for each degree more."""
+UNSTEADY, UNSTEADY_COST = 2.0, 2.0
 COST_OF_ODDS = 0.02
-"""The event shoots are one photographer's, so the odds that they suggest are held back."""
-OTHERS_WEIGHT = 0.3
-"""Of each other group with known casts, beside the event shoots."""
-COVERAGE, EACH_GROUP = 90, 200
-"""The radius is to hold the light for this percentage of as many cases of each group."""
+"""The event shoots are one photographer's, so the odds that they suggest for a flash are held back."""
+COVERAGE = 90
+"""The radius is to hold this percentage of the casts that were added to photos."""
+POINTS = (12, 12)
 
 
-class Case(NamedTuple):
-    posteriors: np.ndarray
-    exposure: Exposure
-    light: np.ndarray
+class Group(NamedTuple):
+    """For each picture: its posteriors and its exposure, its true light, and some wrong and right linear pixels."""
+
+    cases: list
+    lights: np.ndarray
+    wrong: torch.Tensor
+    right: torch.Tensor
 
 
-def cases_of(model, images, lights):
-    return [
-        Case(model.posteriors([NetworkInput(samples, model.known(0))])[0], Exposure.of(image), light)
-        for image, light in zip(images, lights, strict=True)
-        if (samples := views(image, model.sampling))
-    ]
+def group_of(model, pictures, rights=None, lights=None, captures=None):
+    images = [greycard.Image(pixels, capture=captures and captures[at]) for at, pixels in enumerate(pictures)]
+    samples = {at: its for at, image in enumerate(images) if (its := views(image, model.sampling))}
+    posteriors = model.posteriors([NetworkInput(its, model.known(0)) for its in samples.values()])
+    points = (
+        tensor([SRGB.curve.decode(picked(side[at], POINTS).reshape(-1, 3) / 255) for at in samples])
+        for side in (pictures, rights or pictures)
+    )
+    cases = [(its, Exposure.of(images[at])) for at, its in zip(samples, posteriors, strict=True)]
+    return Group(cases, np.array([WHITE if lights is None else lights[at] for at in samples]), *points)
 
 
 def read_groups(model):
+    """Camera JPEGs have an exposure too, so some good photos are lent the events'. Else having one would be a cast."""
     shots, plain = read_shots("validation"), everyday_photos("validation", "flickr", "cid22", "clic")
-    vivid = everyday_photos("validation", "unsplash", "flowers")
-    (mild, mild_casts), (strong, strong_casts) = (under_casts(plain, casts) for casts in (MILD_CASTS, CASTS))
-    images = [greycard.Image(shot.pixels, capture=shot.capture) for shot in shots]
-    events = cases_of(model, images, [shot.light for shot in shots])
-    return {
-        "events": events,
-        "events without exposure": [case._replace(exposure=Exposure()) for case in events[::2]],
-        "mild casts": cases_of(model, map(greycard.Image, mild), mild_casts),
-        "strong casts": cases_of(model, map(greycard.Image, strong), strong_casts),
-        "plain": cases_of(model, map(greycard.Image, plain), [WHITE] * len(plain)),
-        "vivid": cases_of(model, map(greycard.Image, vivid), [WHITE] * len(vivid)),
+    captures, twice = [shot.capture for shot in shots], [pixels for pixels in plain for _ in range(2)]
+    paths = sorted(Path(os.environ["GREYCARD_DEVELOPED"], "validation").glob("*/*.png"))
+    _, wrongs, rights = zip(*with_right_ones(paths)[::4], strict=True)
+    right = [read_photo(path) for path in paths if path.stem.endswith("-right")][::2]
+    groups = {
+        "developed": group_of(model, wrongs, rights),
+        "events": group_of(model, [shot.pixels for shot in shots], None, [shot.light for shot in shots], captures),
+        "right": group_of(model, right, captures=captures[::2]),
+        "plain": group_of(model, plain),
+        "vivid": group_of(model, everyday_photos("validation", "unsplash", "flowers")),
+        **{name: group_of(model, photos) for name, photos in landscape_photos("validation").items()},
     }
+    for name, casts in (("mild casts", MILD_CASTS), ("strong casts", CASTS)):
+        spoilt, added = under_casts(plain, casts)
+        groups[name] = group_of(model, spoilt, twice, added)
+    coloured = [pixels for pixels in plain if np.ptp(pixels, axis=2).mean() > 1]
+    return groups | {"shifted": group_of(model, [view for pixels in coloured[:120] for view in shifted(pixels)])}
 
 
-def apply(model, **fitted):
-    model.prior = replace(CAST_PRIOR, **fitted)
-
-
-def outcomes(model, cases):
+def outcomes(model, group):
     """Each case's prediction, and the light that is decided on."""
-    predictions = [model.concluded(case.posteriors, case.exposure, SRGB) for case in cases]
-    return predictions, [decide(prediction, SRGB).light for prediction in predictions]
+    predictions = [model.concluded(*case, SRGB) for case in group.cases]
+    return predictions, np.array([decide(prediction, SRGB).light for prediction in predictions]).clip(1e-3)
 
 
-def errors_of(model, cases):
-    return recovery_error(outcomes(model, cases)[1], [case.light for case in cases])
-
-
-def cost(model, groups, settings):
-    apply(model, **settings)
-    errors = {name: errors_of(model, cases) for name, cases in groups.items()}
-    spoiled = np.mean(np.concatenate([errors["plain"], errors["vivid"]]) > SPOILED)
-    others = sum(errors[name].mean() for name in ("events without exposure", "mild casts", "strong casts"))
-    with_flash = settings["warm_with_flash"] ** 2 + settings["right_with_flash"] ** 2
-    odds = settings["warm"] ** 2 / START_AND_STEP["warm"][1] + with_flash
-    return COST_OF_ODDS * odds + errors["events"].mean() + OTHERS_WEIGHT * others + 100 * max(spoiled - MOST_SPOILED, 0)
+def costs(model, groups, settings):
+    model.prior, parts = replace(CAST_PRIOR, **settings), {}
+    for name, group in groups.items():
+        lights = outcomes(model, group)[1]
+        degrees = recovery_error(lights, group.lights)
+        errors = ColourError()(group.wrong, group.right, tensor([chroma_of(light, SRGB) for light in lights])).numpy()
+        if name in CAST_WEIGHTS:
+            parts[name] = CAST_WEIGHTS[name] * (degrees if name == "events" else errors).mean()
+        elif name in GOOD_WEIGHTS:
+            harms = SPOILED_COST * (degrees - SPOILED + 0.5).clip(0, 1) + RUINED_COST * (degrees - RUINED).clip(0)
+            parts[name] = GOOD_WEIGHTS[name] * (errors + harms).mean()
+        else:
+            lights = lights.reshape(-1, len(SHIFTS), 3)
+            spreads = recovery_error(lights[:, :, None], lights[:, None]).max((1, 2))
+            parts[name] = UNSTEADY_COST * (spreads - UNSTEADY + 0.5).clip(0, 1).mean()
+    return parts | {"odds": COST_OF_ODDS * (settings["warm_with_flash"] ** 2 + settings["right_with_flash"] ** 2)}
 
 
 def fit(model, groups):
-    """Step each setting in turn while that gains a hundredth of a degree, so that the numbers stay round."""
+    """Step each setting in turn while that gains a hundredth, so that the numbers stay round."""
     best = {name: start for name, (start, _) in START_AND_STEP.items()}
-    least, is_improving = cost(model, groups, best), True
+    least, is_improving = sum(costs(model, groups, best).values()), True
     while is_improving:
         is_improving = False
         for name, (_, step) in START_AND_STEP.items():
             for change in (step, -step):
-                while (trial := best | {name: round(best[name] + change, 4)})[name] * best[name] > 0:
-                    if (its_cost := cost(model, groups, trial)) > least - 0.01:
+                while True:
+                    trial = best | {name: round(best[name] + change, 4)}
+                    if (its_cost := sum(costs(model, groups, trial).values())) > least - 0.01:
                         break
                     best, least, is_improving = trial, its_cost, True
     return best
 
 
-def widening_for(model, cases):
-    predictions, lights = outcomes(model, cases)
+def errors_in_radii(model, group):
+    predictions, lights = outcomes(model, group)
     radii = [replace(each, widening=1.0).radius(light) for each, light in zip(predictions, lights, strict=True)]
-    return np.percentile(errors_of(model, cases) / radii, COVERAGE)
+    return recovery_error(lights, group.lights) / radii
 
 
 if __name__ == "__main__":
     model = registry.load("dense-rendered", MODEL)
     groups = read_groups(model)
-    apply(model, **fit(model, groups))
+    print({name: round(float(cost), 2) for name, cost in costs(model, groups, fit(model, groups)).items()})
     print(model.prior)
-    print(f"widening: {widening_for(model, [case for cases in groups.values() for case in cases[:EACH_GROUP]]):.2f}")
-    for name, cases in groups.items():
-        print(f"{name}: a mean of {errors_of(model, cases).mean():.2f} degrees")
+    in_radii = [errors_in_radii(model, groups[name]) for name in ("mild casts", "strong casts")]
+    print(f"widening: {np.percentile(np.concatenate(in_radii), COVERAGE):.2f}")

@@ -9,8 +9,11 @@ from support import angle, load
 
 import greycard
 from greycard.colour import curves
+from greycard.colour.angles import from_chroma
+from greycard.colour.difference import to_lab
 from greycard.colour.spaces import ENCODINGS, SRGB, Encoding
 from greycard.colour.temperature import from_temperature
+from greycard.estimators.sampling import to_sensor_like
 from greycard.files.clip.reader import planes_of
 from greycard.kernels.correction import SQUARE
 from greycard.render.compiled import correct_planes, curve_code, rgb_of
@@ -179,6 +182,18 @@ def test_a_neutral_light_changes_nothing_and_a_nearly_neutral_one_little(name):
 def test_a_patch_turns_grey_at_any_level(light, brightest):
     card = np.full((4, 4, 3), SRGB.curve.encode(brightest * np.divide(light, max(light))))
     assert np.ptp(greycard.correct(card, patch=(0, 0, 4, 4), encoding="srgb")) < 1e-4
+
+
+@pytest.mark.parametrize("warmth", [0.9, 1.2, 1.4])
+def test_wood_and_skin_keep_their_hue_though_a_lamp_has_taken_their_blue(warmth):
+    def hues(linear):
+        _, a, b = to_lab(linear @ SRGB.to_xyz.T, SRGB.to_xyz.sum(1)).T
+        return np.degrees(np.arctan2(b, a))
+
+    colours, sensor = np.array([[0.25, 0.16, 0.08], [0.3, 0.2, 0.13], [0.2, 0.11, 0.04]]), to_sensor_like(SRGB)
+    lamp = np.linalg.inv(sensor) * from_chroma([warmth, -0.07 * warmth]) @ sensor
+    corrected = greycard.correct(SRGB.curve.encode((colours @ lamp.T).clip(0, 1))[None], lamp.sum(1), encoding="srgb")
+    assert hues(SRGB.curve.decode(corrected[0])) == pytest.approx(hues(colours), abs=12)
 
 
 @pytest.mark.parametrize("light", LIGHTS)

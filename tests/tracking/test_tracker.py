@@ -161,7 +161,7 @@ def test_a_model_that_wavers_about_a_cast_gives_a_steady_light(monkeypatch, phot
 
 def test_an_unsure_answer_at_a_new_lamp_is_not_held(monkeypatch, camera):
     """The lamp comes on in frame 20 of a pan. Answers about it have a wide radius, and the first ones are wrong."""
-    model, tracker, warmer = registry.shipped("dense"), greycard.Tracker(camera=camera, fps=30), np.array([1, 0.8, 0.6])
+    model, tracker, warmer = registry.shipped("dense"), greycard.Tracker(camera=camera, fps=4), np.array([1, 0.8, 0.6])
     predict, lamp = model.predict, light_of(6000) * warmer
 
     def wavering(image):

@@ -43,15 +43,17 @@ class DenseRendered(Experts):
         grid = self.grid
         right, casts = self.prior.weighed(self.fusion.fused(posteriors), grid, exposure)
         casts = casts + _LEAST_CHANCE
-        total = right + casts.sum()
-        if_cast = Posterior(grid.lights, casts / casts.sum())
+        any_cast = casts.sum()
+        if_cast = Posterior(grid.lights, casts / any_cast)
         mean = if_cast.probabilities @ grid.chroma
-        variance = if_cast.probabilities @ (grid.chroma**2).sum(1) - (mean * mean).sum()
-        variance = self.prior.felt_variance(variance) + self.fusion.added_variance(posteriors, grid.chroma)
-        posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / total)
+        variance = np.maximum(if_cast.probabilities @ grid.squared_chroma - (mean * mean).sum(), 0)
+        felt = right * self.prior.felt_odds(mean, variance)
+        posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / (right + any_cast))
         gain = 1 + self.prior.shortfall * np.sqrt((mean * mean).sum())
         light = from_sensor_like(encoding) @ np.exp(gain * np.log(if_cast.centre(self.softness)))
-        doubt = Doubt(np.maximum(right / total, lost), np.maximum(variance, 0))
+        doubt = Doubt(
+            np.maximum(felt / (felt + any_cast), lost), variance + self.fusion.added_variance(posteriors, grid.chroma)
+        )
         return Prediction(
             light,
             posterior,

@@ -43,10 +43,11 @@ class Shape:
     is_guided: bool = False
     has_histograms: bool = True
     backbone_answers: bool = True
+    along: int = 41
 
     @cached_property
     def grid(self) -> Grid:
-        return Grid(self.bluest)
+        return Grid(self.bluest, self.along)
 
 
 @dataclass(frozen=True)

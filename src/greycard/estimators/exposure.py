@@ -16,6 +16,8 @@ _METERED_RAW = 0.1
 _METERED_PHOTO = 0.18
 """The mean linear level of a picture that is exposed as the meter advises."""
 _METER_POINTS = 48
+_USUAL_VARIANCE = 0.015
+_TINY = 1e-6
 _CLEARLY_WARM = 0.3
 """In log chroma: a cast of this strength has most of the odds that its direction can give it."""
 
@@ -68,6 +70,7 @@ class CastPrior:
     The chance that it is right as it is counts `right` times the white candidate's, and `white_is_right` is the share
     of that candidate which means so already. The others are log odds: that it is right, and that its cast is
     warm and not cool. A cast is larger than its estimate by the share `shortfall`, for each unit of its chroma.
+    `felt_odds` explains the rest.
     """
 
     white_is_right: float = 0.0
@@ -79,7 +82,10 @@ class CastPrior:
     warm: float = 0.0
     warm_in_darkness: float = 0.0
     warm_with_flash: float = 0.0
-    usual_variance: float = 0.0
+    right_if_unsure: float = 0.0
+    right_if_strong: float = 0.0
+    right_if_cool: float = 0.0
+    right_when_deciding: float = 0.0
     shortfall: float = 0.0
 
     def weighed(self, probabilities: Array, grid: Grid, exposure: Exposure) -> tuple[Any, Array]:
@@ -93,6 +99,12 @@ class CastPrior:
         right = right * np.exp(self.right_with_flash * exposure.flash)
         return right, probabilities * (1 - self.white_is_right * grid.is_neutral) * by_direction
 
-    def felt_variance(self, variance: Any) -> Any:
-        """What the decision weighs. A wide posterior is of a picture unlike most, and more often wrong than it says."""
-        return variance * variance / self.usual_variance if self.usual_variance else variance
+    def felt_odds(self, mean: Array, variance: Any) -> Any:
+        """The factor on the odds of "right as it is" when deciding, from a cast's mean chroma and its variance.
+
+        A wide posterior is of a picture unlike any in training, which is more often a good photo than a cast. A real
+        cast's posterior widens with its strength, though. And photographers keep blue more often than cameras leave it.
+        """
+        log_odds = self.right_when_deciding + self.right_if_unsure * np.log(variance / _USUAL_VARIANCE + _TINY)
+        log_odds = log_odds + self.right_if_strong * np.sqrt((mean * mean).sum())
+        return np.exp(log_odds - self.right_if_cool * np.tanh(mean[0] / _CLEARLY_WARM))

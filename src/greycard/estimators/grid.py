@@ -34,9 +34,13 @@ class Grid:
         return np.stack(np.meshgrid(self.xs, self.ys, indexing="ij"), -1).reshape(-1, 2)
 
     @cached_property
+    def squared_chroma(self) -> Array:
+        return np.asarray((self.chroma**2).sum(1))
+
+    @cached_property
     def neutral(self) -> int:
         """The candidate that is white."""
-        return int(np.hypot(*self.chroma.T).argmin())
+        return int(self.squared_chroma.argmin())
 
     @cached_property
     def is_neutral(self) -> Array:

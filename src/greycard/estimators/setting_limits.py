@@ -13,6 +13,7 @@ _WHOLE_NUMBERS = {
     "shape.width": (1, 1024),
     "shape.responses": (1, 1024),
     "shape.every": (1, 64),
+    "shape.along": (3, 100),
     "sampling.side": (8, 256),
     "sampling.spread": (0, 8),
     "sampling.views": (1, 4),

@@ -75,22 +75,24 @@ def _keep_freed_memory() -> None:
         mallopt(mmap_max, 0)
 
 
-def muon_and_adam(module: nn.Module) -> list[torch.optim.Optimizer]:
-    """Muon for the layers' matrices, which reaches Adam's error in under half the steps; Adam for the rest.
+def _muon(module: nn.Module, rate: float) -> tuple[torch.optim.Optimizer, list[nn.Parameter]]:
+    """For the layers' matrices, where it reaches Adam's error in half the steps; and the parameters that are left.
 
-    A backbone is left to another optimiser.
+    A backbone's are in neither, and a layer that gives the `answer` is left.
     """
-    matrices: list[Tensor] = []
-    rest: list[Tensor] = []
+    matrices, rest = list[nn.Parameter](), list[nn.Parameter]()
     for name, values in module.named_parameters():
-        if name.startswith("backbone."):
-            continue
-        is_layer = name.endswith(("weight", "original")) and values.ndim == 2
-        (matrices if is_layer and min(values.shape) >= _NARROWEST_MATRIX else rest).append(values)
-    return [
-        torch.optim.Muon(matrices, _MUON_RATE, weight_decay=_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.Adam(rest, _ADAM_RATE, betas=(0.9, 0.98), fused=True),
-    ]
+        is_matrix = (
+            name.endswith(("weight", "original")) and values.ndim == 2 and min(values.shape) >= _NARROWEST_MATRIX
+        )
+        if "backbone." not in name:
+            (matrices if is_matrix and "answer." not in name else rest).append(values)
+    return torch.optim.Muon(matrices, rate, weight_decay=_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"), rest
+
+
+def muon_and_adam(module: nn.Module) -> list[torch.optim.Optimizer]:
+    muon, rest = _muon(module, _MUON_RATE)
+    return [muon, torch.optim.Adam(rest, _ADAM_RATE, betas=(0.9, 0.98), fused=True)]
 
 
 def adamw_for_pretrained(module: nn.Module) -> list[torch.optim.Optimizer]:
@@ -104,16 +106,8 @@ def adamw_for_pretrained(module: nn.Module) -> list[torch.optim.Optimizer]:
 
 
 def for_photo_network(module: nn.Module) -> list[torch.optim.Optimizer]:
-    """Muon for the matrices but the last, and AdamW for the rest."""
-    named = {name: values for name, values in module.named_parameters() if values.requires_grad}
-    is_matrix = {
-        name: x.ndim == 2 and min(x.shape) >= _NARROWEST_MATRIX and "answer." not in name for name, x in named.items()
-    }
-    matrices, rest = ([named[name] for name in named if is_matrix[name] is wanted] for wanted in (True, False))
-    return [
-        torch.optim.Muon(matrices, _PHOTO_MUON_RATE, weight_decay=_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, _HEAD_RATE, (0.9, 0.98), weight_decay=_DECAY / 2, fused=True),
-    ]
+    muon, rest = _muon(module, _PHOTO_MUON_RATE)
+    return [muon, torch.optim.AdamW(rest, _HEAD_RATE, (0.9, 0.98), weight_decay=_DECAY / 2, fused=True)]
 
 
 def for_guided_experts(module: nn.Module) -> list[torch.optim.Optimizer]:

@@ -15,9 +15,9 @@ SHAPES = {
     SENSOR: Shape(
         -0.75, near_locus=True, width=48, responses=32, has_backbone=True, is_guided=True, backbone_answers=False
     ),
-    RENDERED: Shape(-1.25, near_locus=False, has_histograms=False),
+    RENDERED: Shape(-1.25, near_locus=False, has_histograms=False, along=47),
 }
-"""The candidates reach from deep shade to candlelight; for photos, as far to either side of neutral."""
+"""The candidates reach from deep shade to candlelight; for photos, as far as a cast can go before a channel is lost."""
 
 SENSOR_FUSION = Fusion(powers=(0.9,))
 SENSOR_WIDENING = 0.86
@@ -41,16 +41,18 @@ CAST_PRIOR = CastPrior(
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
     right_with_flash=-1.5,
-    warm=0.4,
+    warm=0.2,
     warm_in_darkness=1.5,
-    warm_with_flash=2.0,
-    usual_variance=0.015,
-    shortfall=0.1,
+    warm_with_flash=1.6,
+    right_if_unsure=2.0,
+    right_if_strong=-3.0,
+    right_if_cool=0.5,
+    right_when_deciding=0.5,
+    shortfall=0.04,
 )
-PHOTO_WIDENING = 1.09
+PHOTO_WIDENING = 1.2
 """These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
-which are the camera evidence's, nor those with a manual balance, which no set records. The shortfall is about the best
-on the validation pairs of benchmarks/developed.py."""
+which are the camera evidence's, nor those with a manual balance, which no set records."""
 
 _TWO_EXPERTS = {
     SENSOR: Fusion((0.8, 0.1), mean_share=0.03),

@@ -13,7 +13,7 @@ from torch.nn import functional
 from greycard.colour.angles import CHROMA_AXES
 from greycard.colour.spaces import SRGB
 from greycard.estimators.grid import STEP, Grid
-from greycard.estimators.sampling import to_sensor_like
+from greycard.estimators.sampling import SIDE, to_sensor_like
 from greycard.models.backbone import mobilenet
 from greycard.models.layers import constant
 
@@ -74,6 +74,8 @@ class Recogniser(nn.Module):
         self.mobilenet = mobilenet.MobileNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.mobilenet.requires_grad_(not is_frozen)
         self.to_srgb = constant(np.linalg.inv(to_sensor_like(SRGB)))
+        # Bilinear, as a matrix, which onnxruntime applies four times as quickly as it resizes.
+        self.enlarging = constant(functional.interpolate(torch.eye(SIDE)[None], ENLARGED, mode="linear")[0].numpy())
         self.mean, self.deviation = (
             constant(np.array(values)[:, None, None])
             for values in (mobilenet.IMAGENET_MEAN, mobilenet.IMAGENET_DEVIATION)
@@ -87,8 +89,8 @@ class Recogniser(nn.Module):
         """B x 3 x ENLARGED x ENLARGED standardised sRGB, such as the backbone was pretrained on."""
         linear = (self.to_srgb @ exposed.flatten(2)).relu().view_as(exposed)
         squared = linear * linear  # Highlights approach white as x / (1 + x ** 4) ** (1 / 4) does.
-        encoded = (linear * (1 + squared * squared).sqrt().rsqrt() + _TOE) ** (1 / _GAMMA)
-        enlarged = functional.interpolate((encoded - self.mean) / self.deviation, ENLARGED, mode="bilinear")
+        encoded = ((linear / (1 + squared * squared).sqrt().sqrt() + _TOE).log() / _GAMMA).exp()
+        enlarged = self.enlarging.T @ (((encoded - self.mean) / self.deviation) @ self.enlarging)
         return enlarged.contiguous(memory_format=torch.channels_last)
 
     def features(self, samples: Tensor) -> Features:

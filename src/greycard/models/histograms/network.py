@@ -11,7 +11,7 @@ from greycard.estimators.common_space import DAYLIGHT_Y, spread_of
 from greycard.estimators.experts import Shape
 from greycard.models.histograms.correlation import Correlate, count
 from greycard.models.histograms.evidence import FEATURES, Evidence, Gather
-from greycard.models.layers import constant
+from greycard.models.layers import AtEachPlace, constant
 from greycard.types import Array
 
 _KINDS = 2
@@ -32,12 +32,6 @@ def _bumps(places: Array, centres: Array, width: float) -> Array:
     return np.asarray(np.exp(-0.5 * ((places[:, None] - centres) / width) ** 2))
 
 
-def _on_columns(layer: nn.Linear, columns: Tensor) -> Tensor:
-    """The layer applied to B x inputs x N. Long rows multiply faster than short ones."""
-    product = layer.weight.expand(columns.shape[0], -1, -1) @ columns
-    return product if layer.bias is None else product.add_(layer.bias[:, None].to(product.dtype))
-
-
 class Guidance(NamedTuple):
     """Added to the first layers: B x width x regions for the pixels of each, and B x width for every candidate."""
 
@@ -52,8 +46,8 @@ class HistogramNetwork(nn.Module):
         super().__init__()
         self.shape, grid, channels = shape, shape.grid, _KINDS * len(_POWERS)
         self.gather = Gather(shape.every)
-        self.pixel = nn.Linear(FEATURES, shape.width)
-        self.trust = nn.Linear(shape.width, channels, bias=False)
+        self.pixel = AtEachPlace(FEATURES, shape.width)
+        self.trust = AtEachPlace(shape.width, channels, bias=False)
         self.correlate = Correlate(grid, channels, shape.responses)
         self.first = nn.Linear(shape.responses, shape.width)
         self.context = nn.Linear(2 * shape.responses, shape.width)
@@ -82,7 +76,7 @@ class HistogramNetwork(nn.Module):
 
     def _pixel_weights(self, pixels: Tensor, evidence: Evidence) -> Tensor:
         """B x kinds x channels x N: how much each pixel counts in each histogram."""
-        trust = _TRUST * torch.unflatten(_on_columns(self.trust, pixels), 1, (_KINDS, len(_POWERS)))
+        trust = _TRUST * torch.unflatten(self.trust(pixels), 1, (_KINDS, len(_POWERS)))
         return (trust.float() + self.powers * evidence.levels[:, :, None]).exp() * evidence.usable[:, None]
 
     def _log_prior(self, known: Tensor) -> Tensor:
@@ -102,7 +96,7 @@ class HistogramNetwork(nn.Module):
         gather = gather or self.gather
         with torch.autocast(samples.device.type, enabled=False):  # Chroma needs more than bfloat16's digits.
             evidence = gather(samples)
-        pixels = _on_columns(self.pixel, evidence.features)
+        pixels = self.pixel(evidence.features)
         if guidance:
             pixels = pixels + gather.of_regions(guidance.regions.to(pixels.dtype))
         histograms = count(self._pixel_weights(pixels.relu_(), evidence), evidence.chroma)

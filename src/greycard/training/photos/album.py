@@ -26,6 +26,9 @@ _STORED = 2 * SIDE
 _POINTS = 3 * _STORED
 _LEAFIEST = 8
 """One in so many scenes counts as foliage."""
+_OUTDOOR_SHARE = 0.2
+"""A scene is out of doors if this share of it is leaves, or twice that share of its top is sky."""
+_DARKEST_SKY = 0.2
 _CONTRAST = 0.8
 """The power that roughly undoes a camera's tone curve."""
 _SHOULDER = 0.55
@@ -35,12 +38,13 @@ _ONE_FACE_IN = 6
 
 @dataclass(frozen=True, eq=False)
 class Album:
-    """N x 3 x 128 x 128 linear sRGB; the rows of right `scenes`, `faces` and `foliage`; and the casts of the rest."""
+    """N x 3 x 128 x 128 linear sRGB; the rows of the right ones, by their kind; and the casts of the rest."""
 
     pixels: Tensor
     scenes: Array
     faces: Array
     foliage: Array
+    outdoors: Array
     casts: dict[int, RGB]
 
     def crops(self, rows: Array, rng: np.random.Generator) -> Tensor:
@@ -76,9 +80,12 @@ def album_of(folders: Sequence[GoodPhotos], progress: Progress = quiet) -> Album
     # Dim faces are the harder ones, so the darker half is drawn twice as often.
     by_lightness = faces[np.argsort([float(pixels[row].float().median()) for row in faces])]
     red, green, blue = pixels[..., ::8, ::8][scenes].float().unbind(1)
-    by_greenness = scenes[np.argsort(((green > 1.3 * blue) & (green > 0.9 * red)).sum((1, 2)).numpy(), kind="stable")]
-    foliage = by_greenness[-len(scenes) // _LEAFIEST :]
-    return Album(pixels, scenes, np.concatenate([faces, by_lightness[: len(faces) // 2]]), foliage, casts)
+    leaves = ((green > 1.3 * blue) & (green > 0.9 * red)).float().mean((1, 2)).numpy()
+    sky = ((blue > 1.3 * red) & (green > red) & (blue > _DARKEST_SKY))[:, :4].float().mean((1, 2)).numpy()
+    foliage = scenes[np.argsort(leaves, kind="stable")][-len(scenes) // _LEAFIEST :]
+    outdoors = np.union1d(foliage, scenes[np.maximum(leaves, sky / 2) > _OUTDOOR_SHARE])
+    faces = np.concatenate([faces, by_lightness[: len(faces) // 2]])
+    return Album(pixels, scenes, faces, foliage, outdoors, casts)
 
 
 def as_sensor_data(album: Album) -> Samples:

@@ -13,7 +13,7 @@ from greycard.core.light import FAINTEST
 from greycard.training.photos import casts, grading, scenery
 from greycard.training.photos.album import Album
 from greycard.training.photos.cameras import Cameras
-from greycard.training.photos.canvas import ACROSS, DOWN, TO_SENSOR, each, luminance, oval, some, warped
+from greycard.training.photos.canvas import ACROSS, DOWN, TO_SENSOR, each, luminance, mixed, oval, some, warped
 from greycard.training.photos.labelled import LabelledScenes
 from greycard.types import Array
 
@@ -44,10 +44,11 @@ class KindOfScene(NamedTuple):
 
 
 SUBJECTS = {
-    "scene": KindOfScene(0.67, vivid=0.07),
+    "scene": KindOfScene(0.635, vivid=0.07),
     "face": KindOfScene(0.11),
-    "sky": KindOfScene(0.11, scenery.under_a_sky, vivid=0.35, cast_scale=0.45),
-    "autumn": KindOfScene(0.05, scenery.in_autumn, vivid=0.5, cast_scale=0.4),
+    "sky": KindOfScene(0.12, scenery.under_a_sky, vivid=0.35, cast_scale=0.45),
+    "autumn": KindOfScene(0.06, scenery.in_autumn, vivid=0.5, cast_scale=0.4),
+    "fire": KindOfScene(0.015, scenery.on_fire, cast_scale=0.0),
     "paper": KindOfScene(0.06, scenery.with_paper),
 }
 VIVID_CAST_SCALE = 0.25
@@ -61,6 +62,8 @@ ISOLATED = 0.07
 REAL_CAST = 0.05
 """The share of scenes that are photos with a known cast of their own, where there are some."""
 SPLICED_LABELLED = 0.25
+AUTUMN_LABELLED = 0.06
+"""Of those in daylight. They hold more woods than the photos do."""
 RIGHT_PHOTOS = 0.27
 """The share of photos that get no cast."""
 RIGHT_LABELLED = 0.08
@@ -99,11 +102,19 @@ def _composed(album: Album, pixels: Tensor, rng: np.random.Generator) -> Tensor:
     return pixels
 
 
-def right_scenes(album: Album, size: int, rng: np.random.Generator) -> tuple[Tensor, Array]:
-    """Scenes with no cast, and the scale of the one that each is to get."""
+class RightScenes(NamedTuple):
+    """Scenes with no cast, the scale of the one that each is to get, and which of them are out of doors by day."""
+
+    pixels: Tensor
+    cast_scales: Array
+    in_daylight: Array
+
+
+def right_scenes(album: Album, size: int, rng: np.random.Generator) -> RightScenes:
     names = rng.choice(list(SUBJECTS), size, p=[subject.share for subject in SUBJECTS.values()])
     drawn_from = {"face": album.faces if len(album.faces) else album.scenes, "autumn": album.foliage}
-    pixels = album.crops(np.array([rng.choice(drawn_from.get(name, album.scenes)) for name in names]), rng)
+    photos = np.array([rng.choice(drawn_from.get(name, album.scenes)) for name in names])
+    pixels, in_daylight = album.crops(photos, rng), np.isin(photos, album.outdoors) | (names == "sky")
     grading.recolour(pixels, rng)
     if len(rows := np.flatnonzero(names == "scene")):
         pixels[rows] = _composed(album, pixels[rows], rng)
@@ -114,7 +125,8 @@ def right_scenes(album: Album, size: int, rng: np.random.Generator) -> tuple[Ten
     is_vivid = rng.random(size) < [SUBJECTS[name].vivid for name in names]
     if len(rows := np.flatnonzero(is_vivid)):
         pixels[rows] = grading.vivid(pixels[rows], rng)
-    return pixels, np.where(is_vivid, VIVID_CAST_SCALE, 1) * [SUBJECTS[name].cast_scale for name in names]
+    cast_scales = np.where(is_vivid, VIVID_CAST_SCALE, 1) * [SUBJECTS[name].cast_scale for name in names]
+    return RightScenes(pixels, cast_scales, in_daylight & (names != "paper"))
 
 
 def _as_photographed(pixels: Tensor, rng: np.random.Generator) -> Tensor:
@@ -156,8 +168,9 @@ def _rendered(
 
 def from_photos(album: Album, size: int, rng: np.random.Generator) -> RenderedPairs:
     """Each is taken back through its camera. A photo that came with a cast first loses it."""
-    photos, cast_scales = right_scenes(album, size, rng)
-    cameras, cast = Cameras.random(size, rng), casts.random_casts(size, rng) * cast_scales[:, None] ** 0.75
+    photos, cast_scales, in_daylight = right_scenes(album, size, rng)
+    cameras = Cameras.random(size, rng)
+    cast = casts.random_casts(size, rng, in_daylight) * cast_scales[:, None] ** 0.75
     is_right = rng.random(size) > (1 - RIGHT_PHOTOS) * cast_scales
     rows, count = some(photos, REAL_CAST * bool(album.casts), rng)
     if count:
@@ -177,5 +190,10 @@ def from_labelled(labelled: LabelledScenes, size: int, rng: np.random.Generator)
     if count:
         scenes[rows] = _spliced(scenes[rows], labelled.crops(count, rng)[0], rng)
     grading.recolour(scenes, rng)
+    lights = casts.dimmed(lights, rng)
     cast, is_right = casts.casts_under(lights, rng), rng.random(size) < RIGHT_LABELLED
+    rows, count = some(scenes, AUTUMN_LABELLED * (lights[:, 0] < casts.BLUEST_LAMP), rng)
+    if count:
+        woods = grading.vivid(scenery.in_autumn(mixed(np.linalg.inv(TO_SENSOR), scenes[rows]), rng), rng)
+        scenes[rows], is_right[rows] = mixed(TO_SENSOR, woods), rng.random(count) > VIVID_CAST_SCALE
     return _rendered(Cameras.random(size, rng, plain=0), scenes, lights[:, 0], cast, is_right, rng)

@@ -36,7 +36,7 @@ def luminance(pixels: Tensor) -> Tensor:
     return (pixels * _LUMA).sum(1, keepdim=True)
 
 
-def some(pixels: Tensor, share: float, rng: np.random.Generator) -> tuple[Array, int]:
+def some(pixels: Tensor, share: float | Array, rng: np.random.Generator) -> tuple[Array, int]:
     """The rows of about this share of the scenes, and their count."""
     rows = np.flatnonzero(rng.random(len(pixels)) < share)
     return rows, len(rows)

@@ -1,6 +1,6 @@
-"""Subjects that good photos hold too seldom, drawn over them: skies and seas, autumn, and paper and plates.
+"""Subjects that good photos hold too seldom, drawn over them: skies and seas, autumn, fire, and paper and plates.
 
-The first two are strongly coloured and right as they are. Paper and plates are white, and so show a cast plainly.
+The first three are strongly coloured and right as they are. Paper and plates are white, and so show a cast plainly.
 """
 
 from typing import NamedTuple
@@ -49,6 +49,12 @@ _SKIES = {
         ((0.15, 0.04, 0.03), (0.9, 0.4, 0.1)),
         ((0.04, 0.02, 0.01), (0.7, 0.4, 0.2)),
     ),
+    "golden": Sky(
+        ((0.2, 0.09, 0.02), (0.75, 0.5, 0.3)),
+        ((0.6, 0.18, 0.02), (1.1, 0.7, 0.3)),
+        ((0.12, 0.06, 0.03), (0.7, 0.4, 0.2)),
+        ((0.01, 0.006, 0.003), (0.2, 0.12, 0.06)),
+    ),
     "dusk": Sky(
         ((0.003, 0.008, 0.05), (0.04, 0.1, 0.4)),
         ((0.03, 0.08, 0.3), (0.4, 0.3, 0.45)),
@@ -56,17 +62,26 @@ _SKIES = {
         ((0.03, 0.04, 0.08), (0.3, 0.33, 0.5)),
     ),
 }
-_WITH_SUN = ("afterglow", "sunset")
+_WITH_SUN = ("afterglow", "sunset", "golden")
 _SUN = (1.5, 1.0, 0.4)
 """The glow around a low sun."""
-_SEA = ((0.2, 0.35, 0.4), (0.6, 0.7, 0.7))
+_SUN_SHOWS = 0.6
+_DISC = (6.0, 4.0, 1.6)
+"""The sun itself, and its glitter on the sea."""
+_SEA = ((0.15, 0.22, 0.28), (0.75, 0.75, 0.75))
 """The least and the most of the sky's colour that water gives back."""
-_WITH_SEA = 0.3
+_WITH_SEA = 0.45
 _PLATES = 0.3
 _ILLUSTRATED = 0.25
 _COLOURED_INK = 0.3
 _AUTUMN = ((0.3, -0.55, 0), (1.8, 0.1, 0))
 """The least and the most that is added to a leaf's r, g and b, for each unit of its greenness."""
+_THROUGH_LEAVES = (1.0, 0.55, 0.08)
+"""The deepest colour of the light under autumn trees."""
+_FLAME = ((1.2, 0.35, 0.003), (4.0, 1.9, 0.3))
+"""The least and the most r, g and b of a fire's heart."""
+_COOLING = (1.0, 1.7, 3.0)
+"""Each channel falls as this power of the heat."""
 
 
 def _colours(ranges: Array, rng: np.random.Generator) -> Tensor:
@@ -83,14 +98,23 @@ def under_a_sky(pixels: Tensor, rng: np.random.Generator) -> Tensor:
     height = ((level - DOWN).abs() / (level + 1)).clamp(max=1) ** each(rng.uniform(0.5, 1.3, count))
     sky = torch.lerp(horizon.sqrt(), zenith.sqrt(), height) ** 2
     sky = torch.lerp(sky, cloud, edge(clouds(count) - each(rng.uniform(-0.5, 2, count)), 0.7))
-    from_sun = torch.hypot(ACROSS - each(rng.uniform(-1, 1, count)), 1.5 * (DOWN - level + 0.1))
-    sky += each(np.outer(np.isin(names, _WITH_SUN) * rng.random(count), _SUN)) * (-5 * from_sun).exp()
+    beside_sun, has_sun = ACROSS - each(rng.uniform(-0.9, 0.9, count)), np.isin(names, _WITH_SUN)
+    from_sun = torch.hypot(beside_sun, DOWN - level + each(rng.uniform(0, 0.6, count)))
+    sky += each(np.outer(has_sun * rng.random(count), _SUN)) * (-5 * from_sun).exp()
+    disc, radius = (
+        each(np.outer(has_sun * (rng.random(count) < _SUN_SHOWS), _DISC)),
+        each(rng.uniform(0.03, 0.16, count)),
+    )
 
     relief = (luminance(pixels) + 0.02).log()
     relief = functional.avg_pool2d(relief - relief.mean((2, 3), keepdim=True), 5, 1, 2)
     skyline = relief * each(rng.uniform(-0.2, 0.2, count)) + clouds(count)[:, :, :1] * each(rng.uniform(0, 0.2, count))
     is_inland = each(rng.random(count) > _WITH_SEA)
     sea = sky * _colours(np.tile(_SEA, (count, 1, 1)), rng) * (clouds(count) / 4).exp()
+    ripples = functional.interpolate(torch.randn(count, 1, SIDE, SIDE // 6), SIDE, mode="bilinear")
+    glitter = disc * each(rng.random(count) ** 2 / 2) * (ripples - (beside_sun / radius) ** 2).exp()
+    sea = sea * (ripples * each(rng.uniform(0, 0.5, count))).exp() + glitter
+    sky += disc * (-((from_sun / radius) ** 2)).exp()
     shore = edge(DOWN - level - each(rng.uniform(0.3, 1.2, count)) + skyline)
     ground = torch.lerp(sea, pixels * land_light, torch.maximum(shore, is_inland))
     return torch.lerp(sky, ground, edge(DOWN - level + skyline * is_inland))
@@ -100,7 +124,23 @@ def in_autumn(pixels: Tensor, rng: np.random.Generator) -> Tensor:
     red, green, blue = pixels.unbind(1)
     greenness = ((green - blue).relu() * (green > 0.7 * red))[:, None]
     patchiness = (1 + 0.3 * clouds(len(pixels))).clamp(0.2, 1.6)
-    return pixels + greenness * each(rng.uniform(*_AUTUMN, (len(pixels), 3))) * patchiness
+    turned = pixels + greenness * each(rng.uniform(*_AUTUMN, (len(pixels), 3))) * patchiness
+    # The more of the view is leaves, the more of their colour is on the rest.
+    leafiness = (greenness > 0.2 * green[:, None]).float().mean((2, 3), keepdim=True)
+    filtering = leafiness * each(rng.uniform(0, 1.2, len(pixels))) * patchiness
+    return turned * (tensor(_THROUGH_LEAVES).view(3, 1, 1) ** filtering) * (1 + 0.6 * filtering)
+
+
+def on_fire(pixels: Tensor, rng: np.random.Generator) -> Tensor:
+    """Flames, embers or lamps in the dark. They take their texture from the photo."""
+    count, level = len(pixels), (luminance(pixels) + 0.01).log()
+    level = (level - level.mean((2, 3), keepdim=True)) / (level.std((2, 3), keepdim=True) + 0.1)
+    across, down = each(rng.uniform(-0.5, 0.5, (count, 2))).chunk(2, 1)
+    outwards = torch.hypot(ACROSS - across, DOWN - down) / each(rng.uniform(0.3, 1.3, count))
+    texture = level * each(rng.uniform(0.1, 0.5, count)) + 0.25 * clouds(count)
+    heat = edge(1 - outwards + 0.4 * texture, 3) * (texture - 0.7).exp().clamp(max=1)
+    flames = _colours(np.tile(_FLAME, (count, 1, 1)), rng) * heat ** tensor(_COOLING).view(3, 1, 1)
+    return flames + pixels.flip(3) * each(np.outer(0.3 * rng.random(count) ** 3, _THROUGH_LEAVES))
 
 
 def _print(down: Tensor, rng: np.random.Generator) -> Tensor:
