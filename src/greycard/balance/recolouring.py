@@ -30,8 +30,6 @@ from greycard.types import Array
 _POINTS = 64
 """Pixels a side that a restoration is found from."""
 _SIDE_TO_RESTORE = 256
-_REACH = 3
-"""Deviations, beyond which a neighbour does not count at all."""
 _LIKE_GREYS = 0.15
 """In the signal."""
 
@@ -123,9 +121,9 @@ def smoothed(
     greys /= np.inf if are_frames else _LIKE_GREYS
 
     def around(index: int) -> Restoration:
-        near = slice(*places.searchsorted([places[index] - _REACH * spread, places[index] + _REACH * spread]))
+        near = slice(*places.searchsorted([places[index] - 3 * spread, places[index] + 3 * spread]))
         apart = ((places[near] - places[index]) / spread) ** 2 + ((greys[near] - greys[index]) ** 2).sum(1)
-        return _restoration_of(np.average(numbers[near], 0, np.exp(-apart / 2) * (apart < _REACH**2)))
+        return _restoration_of(np.average(numbers[near], 0, np.exp(-apart / 2)))
 
     means = map(around, range(len(found))) if spread < np.inf else [_restoration_of(numbers.mean(0))] * len(found)
     by_place = dict(zip(found, means, strict=True))

@@ -105,4 +105,5 @@ def fading_of(image: Image, points: int) -> Fading | None:
         values = (
             _weights()[f"{layer}.weight"] @ (np.maximum(values, 0) if layer else values) + _weights()[f"{layer}.bias"]
         )
-    return Fading(float(0.5 + np.tanh(values[-1] / 2) / 2), signal.max(1), Restoration.of(values[None], black, span))
+    restoration = Restoration.of(values[None].astype(np.float64), black, span)
+    return Fading(float(0.5 + np.tanh(values[-1] / 2) / 2), signal.max(1), restoration)
