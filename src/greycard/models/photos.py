@@ -59,7 +59,7 @@ class SoftHistograms(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.weighting = AtEachPlace(_PIXEL_WIDTH, len(_BRIGHTNESS_POWERS))
-        self.powers, self.along, self.across = map(_column, (_BRIGHTNESS_POWERS, _BINS_ALONG, _BINS_ACROSS))
+        self.powers, self.along, self.across = _column(_BRIGHTNESS_POWERS), _column(_BINS_ALONG), _column(_BINS_ACROSS)
         self.sharpness_along, self.sharpness_across = (
             _column(-1 / (_BIN_WIDTH * np.gradient(centres)) ** 2) for centres in (_BINS_ALONG, _BINS_ACROSS)
         )

@@ -51,7 +51,7 @@ def random_casts(count: int, rng: np.random.Generator, in_daylight: Array | bool
 def dimmed(lights: Array, rng: np.random.Generator) -> Array:
     """Some lamps are made warmer. The labelled sets have few below 2800 K, and homes have many."""
     is_dimmed = (lights[:, 0] > BLUEST_LAMP) & (rng.random(len(lights)) < DIMMED)
-    return lights + np.outer(is_dimmed * rng.uniform(0, MOST_DIMMING, len(lights)), (1, -LOCUS_SLOPE / 2))
+    return np.asarray(lights + np.outer(is_dimmed * rng.uniform(0, MOST_DIMMING, len(lights)), (1, -LOCUS_SLOPE / 2)))
 
 
 def casts_under(lights: Array, rng: np.random.Generator) -> Array:
