@@ -43,14 +43,14 @@ CAST_PRIOR = CastPrior(
     right_with_flash=-1.5,
     warm=0.2,
     warm_in_darkness=1.5,
-    warm_with_flash=1.6,
+    warm_with_flash=1.2,
     right_if_unsure=2.0,
     right_if_strong=-3.0,
     right_if_cool=0.5,
-    right_when_deciding=0.5,
+    right_when_deciding=0.0,
     shortfall=0.04,
 )
-PHOTO_WIDENING = 1.2
+PHOTO_WIDENING = 1.15
 """These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
 which are the camera evidence's, nor those with a manual balance, which no set records."""
 
