@@ -238,7 +238,7 @@ def test_the_plot_has_a_row_for_alternatives_when_there_are_some(run, photo, met
     assert (height > width / 2) == bool(light["alternatives"])
 
 
-@pytest.mark.parametrize("name", ["judged/cast/03", "judged/finished/input-19", "cases/subjects/deep-water"])
+@pytest.mark.parametrize("name", ["judged/cast/03", "judged/finished/input-41", "cases/subjects/deep-water"])
 def test_every_way_in_gives_one_light_and_the_same_notices(page, run, data, name):
     """Through the library, the command, a batch, the page's table, a clip, a Tracker and an export."""
     pixels = load(data / f"{name}.jpg")

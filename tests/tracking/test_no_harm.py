@@ -1,14 +1,17 @@
 """What steady colour promises, over real photos that set none of its numbers."""
 
+from dataclasses import replace
+
 import harms
 import numpy as np
 import pytest
 import steady
 from support import angle, load
-from test_tracker import live_and_whole
+from test_tracker import SURE_CAST, SURELY_RIGHT, live_and_whole
 
 import greycard
 from greycard.colour.angles import recovery_error
+from greycard.estimators import registry
 
 WHITE = np.ones(3)
 PHOTOS = range(8)
@@ -57,6 +60,25 @@ def test_a_bad_start_is_forgotten(scene, index, fault):
         tracker = greycard.Tracker(fps=harms.FPS)
         ends.append([tracker.update(frame) for frame in frames][-1])
     assert angle(*ends) < 1
+
+
+@pytest.mark.parametrize(("harm", "number"), [("lamp", 26), ("lamp", 46), ("stage", 12)])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_light_that_comes_and_goes_in_the_first_seconds_leaves_no_trace(data, harm, number, seed):
+    """The estimator takes these photos for better balanced, or richer, under that light."""
+    scene = load(sorted((data / "judged" / "ordinary" / "right").glob("*.jpg"))[number])[..., :3]
+    lights, _ = live_and_whole(getattr(harms, harm)(scene, np.random.default_rng(seed), rounds=2)[0], harms.FPS)
+    assert angle(lights[-1], lights[0]) < 1
+
+
+def test_a_box_that_hides_the_evidence_leaves_a_photos_balance(monkeypatch, photo):
+    hidden = photo.copy()
+    hidden[:, : photo.shape[1] // 2] = (40, 70, 200)
+    answers = {True: SURELY_RIGHT, False: replace(SURE_CAST, light=np.array([1.15, 1, 0.87]))}
+    monkeypatch.setattr(registry.shipped("dense-rendered"), "predict", lambda image: answers[image.pixels is hidden])
+    tracker = greycard.Tracker(fps=10)
+    lights = [tracker.update(frame) for frame in [photo] * 50 + [hidden] * 50]
+    assert angle(lights[-1], lights[0]) < 0.5 < 4 < angle(lights[0], WHITE)
 
 
 def test_a_stage_light_keeps_its_colour(photo):

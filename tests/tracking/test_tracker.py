@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 from itertools import chain, cycle, repeat
 
 import numpy as np
@@ -157,21 +156,6 @@ def planted(monkeypatch, photo, predictions, count):
 def test_a_model_that_wavers_about_a_cast_gives_a_steady_light(monkeypatch, photo, first):
     angles = planted(monkeypatch, photo, chain([first], cycle([SURE_CAST, SURELY_RIGHT])), 200)
     assert abs(np.diff(angles[20:])).max() < 0.5
-
-
-def test_an_unsure_answer_at_a_new_lamp_is_not_held(monkeypatch, camera):
-    """The lamp comes on in frame 20 of a pan. Answers about it have a wide radius, and the first ones are wrong."""
-    model, tracker, warmer = registry.shipped("dense"), greycard.Tracker(camera=camera, fps=4), np.array([1, 0.8, 0.6])
-    predict, lamp = model.predict, light_of(6000) * warmer
-
-    def wavering(image):
-        light = lamp * from_chroma([0.2 * (step < 50), 0])
-        return predict(image) if step < 20 else replace(predict(image), light=light, widening=8.0)
-
-    monkeypatch.setattr(model, "predict", wavering)
-    for step in range(150):
-        light = tracker.update(frame(step, 6000) * warmer ** (step >= 20))
-    assert angle(light, lamp) < 2.5
 
 
 def test_the_balance_holds_while_a_pan_misleads_the_estimator(camera):

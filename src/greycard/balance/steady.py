@@ -82,9 +82,8 @@ class Witness:
         return in_degrees(self.cast) * (1 - float(self.doubt.chance_right if self.doubt else 0))
 
     @property
-    def is_unsure(self) -> bool:
-        """Of sensor data. Such an answer may differ by degrees from the next frame's."""
-        return self.doubt is None and self.radius > TUNING.plain_radius
+    def is_on_stage(self) -> bool:
+        return self.doubt is not None and _stage_share(self.cast) > 0
 
     def adds_to_cast_of(self, other: "Witness") -> bool:
         """Whether the change that was measured since then says so, whatever the estimator says."""

@@ -62,8 +62,6 @@ class Tuning:
     news_level: float = 0.45
     news_share: float = 0.2
     """Of the view: new ground, or other things."""
-    news_if_unsure: float = 0.12
-    """The share of these that is enough, after an answer that `is_unsure`."""
     shortest_pause: float = 0.2
     """Seconds between two questions, unless the light jumps."""
     witnesses: int = 256
@@ -84,6 +82,8 @@ class Tuning:
     """From here the cast is beyond doubt, and even a fleeting view with less is the better judge."""
     poorer: float = 0.75
     """With this share of the best variety of colours, a view is hidden in part, clipped or dark."""
+    same_view: float = 0.6
+    """Of a `shift.distance`: a live view that is nearer to the first one is that one again."""
     sharper: float = 1.2
     """With so many times the sharpness, a live view has come into focus."""
     richer: float = 1.6

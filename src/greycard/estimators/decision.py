@@ -25,7 +25,7 @@ _VISIBLE = 1.0
 """From here it is made in full."""
 _SUSPECTED_CAST = 3.0
 """Such degrees from which a cast is worth naming."""
-_SUSPECTED_CHANCE = 0.5
+_SUSPECTED_CHANCE = 0.7
 """A photo with a higher chance of being right is not suspected."""
 _TINY = 1e-12
 

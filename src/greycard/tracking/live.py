@@ -10,6 +10,7 @@ import numpy as np
 from greycard.balance.finding import Finding
 from greycard.balance.light_sources import LightSource
 from greycard.balance.steady import NEIGHBOURS, Verdict, Witness, may_overrule, pooled, verdict_on
+from greycard.change.shift import distance
 from greycard.change.tuning import TUNING, in_degrees
 from greycard.colour.angles import unit
 from greycard.core.image import Image
@@ -35,14 +36,24 @@ class _HeldBalance:
         self._recent: deque[Witness] = deque(maxlen=NEIGHBOURS)
         self._verdicts: dict[Witness, Verdict] = {}
         self._first, self._has_left = first, False
+        self._given_up: Witness | None = first
         self._anchor_at(first, finding)
 
     def _anchor_at(self, anchor: Witness, finding: Finding) -> None:
         self._anchor, self._chroma, self.finding = anchor, anchor.alone, finding
 
+    def _was_no_bad_start(self, witness: Witness) -> bool:
+        """Whether the very first view, which was given up under another light, has come again. A bad start does not."""
+        if (then := self._given_up) is None or not witness.is_in_place_of(then):
+            return False
+        now, when_given_up = (distance(one.reading.shift, then.reading.shift) for one in (witness, self._first))
+        return now < TUNING.same_view < when_given_up and self._first.reading.shift.others < TUNING.news_share
+
     def _starts_again(self, witness: Witness, *, is_opening: bool) -> bool:
         """When a view has been uncovered or lit; or when the camera's exposure, focus or balance has settled."""
         first, is_in_place = self._first, witness.is_in_place_of(self._first)
+        if witness.is_on_stage:
+            return False
         if is_in_place and witness.variety > TUNING.richer * max(one.variety for one in self._recent):
             return True
         if not (is_opening and witness.is_at_rest):
@@ -64,31 +75,34 @@ class _HeldBalance:
         if witness.doubt is None:  # A sensor's surfaces shift unequally under a new lamp, so that is judged afresh.
             is_relit = in_degrees(witness.change - anchor.change) > 2 * TUNING.harmless_degrees
             return is_relit and not witness.is_poorer_than(anchor) and witness.reading.shift.others < TUNING.news_share
+        under_one_light = in_degrees(witness.apparent_change - anchor.apparent_change) < TUNING.news_degrees
+        if under_one_light and witness.is_poorer_than(anchor):  # Something hides a part of the view.
+            return False
         has_less = witness.expected_cast < anchor.expected_cast and not witness.adds_to_cast_of(anchor)
         return has_less and witness.is_in_place_of(anchor) and may_overrule(witness, self._first)
 
     def _follow_travel(self, witness: Witness, finding: Finding) -> None:
-        """A sure balance holds until the views nearby rule it out. A photo is never moved much more than they ask."""
+        """The balance holds until the views nearby rule it out. A photo is never moved much more than they ask."""
         nearby = pooled(list(self._recent), self._anchor, finding, witness)
         is_ruled_out = in_degrees(nearby.chroma - self._chroma) > TUNING.elsewhere.end * witness.radius
         self._has_left |= is_ruled_out and witness.travel_to(self._anchor) > TUNING.reach / 2
-        if self._has_left or self._anchor.is_unsure:
+        if self._has_left:
             self._chroma, self.finding = nearby.chroma, nearby
         elif witness.doubt is not None:
             self._chroma = _shrunk_to(self._chroma, in_degrees(nearby.chroma) + TUNING.harmless_degrees)
 
     def verdict(self, witness: Witness, seen: Observation) -> Verdict:
         if witness not in self._verdicts:
-            if self._recent and self._starts_again(witness, is_opening=seen.is_opening):
+            is_back = self._was_no_bad_start(witness)
+            if is_back or (self._recent and self._starts_again(witness, is_opening=seen.is_opening)):
+                self._given_up = None if is_back else self._given_up
                 self._anchor_at(witness, seen.finding)
                 self._first, self._verdicts = witness, {}
                 self._recent.clear()
             self._recent.append(witness)
             if self._is_better_judge(witness):
                 self._anchor_at(witness, seen.finding)
-                if witness.doubt is None:
-                    self._recent = deque([witness], NEIGHBOURS)
-            elif self._anchor.is_unsure or not witness.is_in_place_of(self._anchor):
+            elif not witness.is_in_place_of(self._anchor):
                 self._follow_travel(witness, seen.finding)
             self._verdicts[witness] = verdict_on(witness, self._anchor, self._chroma, seen.finding)
         verdict = self._verdicts[witness] = self._verdicts.pop(witness)

@@ -90,7 +90,7 @@ class _Shot:
         offsets = self.features - _features(self.meter.reading)
         distances = np.sqrt((offsets * offsets).sum(1))
         nearest = int(distances.argmin())
-        if distances[nearest] > (TUNING.news_if_unsure if self.witnesses[nearest].is_unsure else 1):
+        if distances[nearest] > 1:
             if self.pause >= TUNING.shortest_pause or np.abs(offsets[nearest, :4]).max() > 1:
                 return None
         elif self._has_settled(view, self.witnesses[nearest], offsets[nearest]):
