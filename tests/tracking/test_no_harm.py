@@ -73,7 +73,7 @@ def test_a_light_that_comes_and_goes_in_the_first_seconds_leaves_no_trace(data, 
 
 def test_a_box_that_hides_the_evidence_leaves_a_photos_balance(monkeypatch, photo):
     hidden = photo.copy()
-    hidden[:, : photo.shape[1] // 2] = (40, 70, 200)
+    hidden[40:200, 40:230] = 120
     answers = {True: SURELY_RIGHT, False: replace(SURE_CAST, light=np.array([1.15, 1, 0.87]))}
     monkeypatch.setattr(registry.shipped("dense-rendered"), "predict", lambda image: answers[image.pixels is hidden])
     tracker = greycard.Tracker(fps=10)
