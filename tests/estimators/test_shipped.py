@@ -41,7 +41,7 @@ def test_each_sensor_model_keeps_its_error_and_coverage(labelled, method):
         assert COVERAGES[method][0] < np.mean(errors <= radii) < COVERAGES[method][1]
 
 
-@pytest.mark.parametrize(("caution", "most"), [(0, 4.4), (0.5, 5.0)])
+@pytest.mark.parametrize(("caution", "most"), [(0, 3.5), (0.5, 4.25)])
 def test_the_photo_model_keeps_its_error_and_coverage(labelled, caution, most):
     """Each scene as its camera would render it when set to daylight. Caution leaves the weak casts in, on purpose."""
     errors, radii = [], []
@@ -55,7 +55,7 @@ def test_the_photo_model_keeps_its_error_and_coverage(labelled, caution, most):
             errors.append(recovery_error(light.illuminant, (to_srgb @ truth).clip(1e-3)))
             radii.append(light.radius)
     assert np.mean(errors) < most
-    assert 0.82 < np.mean(np.less_equal(errors, radii)) < 0.97
+    assert 0.95 < np.mean(np.less_equal(errors, radii)) < 0.99
 
 
 def test_a_reef_lamp_is_found(data):
