@@ -56,6 +56,7 @@ def test_the_readme_s_counts_of_judged_photos(data):
         for folder in ("finished", "cast", "ordinary/right", "ordinary/cast")
     )
     counts = (finished <= 5).sum(), (cast > 10).sum(), (right <= 5).sum(), (mild > 3).sum()
+    assert finished.max() < 10
     readme = " ".join((ROOT / "README.md").read_text().split())
     for count, group in zip(counts, (finished, cast, right, mild), strict=True):
         assert f"{count} of {len(group)}" in readme
