@@ -5,6 +5,7 @@ import re
 import shutil
 import struct
 from pathlib import Path
+from xml.etree import ElementTree
 from xml.etree import ElementTree as ET
 
 import numpy as np
@@ -18,6 +19,7 @@ from greycard.files.sidecar.darktable import Darktable
 from greycard.files.sidecar.darktable_history import NAMESPACE, History
 from greycard.files.sidecar.rawtherapee import RawTherapee
 from greycard.files.sidecar.rawtherapee_matrices import MATRICES
+from greycard.files.xmp import descriptions
 from greycard.files.xmp import editing as xmp
 from greycard.pictures.opening import open_file
 from greycard.pictures.read_options import ReadOptions
@@ -374,3 +376,14 @@ def test_any_text_is_read_back_as_it_was_written():
     added = xmp.with_values(xmp.BLANK, {label: text})
     assert xmp.read(added, [label]) == {label: text}
     assert xmp.with_values(added, xmp.read(added, [label])) == added
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])
+def test_descriptions_are_read_in_any_encoding_and_written_as_xml(encoding):
+    packet = f"""<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?><x:xmpmeta xmlns:x="adobe:ns:meta/">
+    <r:RDF xmlns:r="{xmp.RDF}"><r:Description xmlns:d="http://purl.org/dc/elements/1.1/" d:source="a &amp; b">
+    <d:title><r:Alt><r:li xml:lang="fr">été &lt;1&gt;</r:li></r:Alt></d:title></r:Description></r:RDF></x:xmpmeta>"""
+    written = ElementTree.fromstring(descriptions.as_xmp(descriptions.from_xmp(packet.encode(encoding))))
+    assert written.findtext(".//{http://purl.org/dc/elements/1.1/}source") == "a & b"
+    entry = written.find(f".//{{{xmp.RDF}}}li")
+    assert (entry.text, list(entry.attrib.values())) == ("été <1>", ["fr"])
