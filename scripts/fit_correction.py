@@ -18,7 +18,7 @@ from greycard.colour.adaptation import BRADFORD
 from greycard.colour.angles import to_chroma
 from greycard.colour.sensors import white_preserving
 from greycard.colour.spaces import SRGB
-from greycard.core.arrays import Ramp, evenly_spaced
+from greycard.core.arrays import Ramp, picked
 from greycard.datasets.dataset import read_datasets
 from greycard.render.highlights import Compression
 from greycard.render.tone_curved import STRETCHES, Fit
@@ -39,8 +39,7 @@ FALLING = Ramp(0.55, 0.9)
 
 def points_of(path):
     levels = pyvips.Image.new_from_file(str(path)).numpy()[..., :3]
-    rows, columns = (evenly_spaced(side, POINTS) for side in levels.shape[:2])
-    return SRGB.curve.decode(levels[rows][:, columns].reshape(-1, 3) / 255)
+    return SRGB.curve.decode(picked(levels, (POINTS, POINTS)).reshape(-1, 3) / 255)
 
 
 def developed_pairs(folder):

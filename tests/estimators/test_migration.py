@@ -30,10 +30,12 @@ def test_a_version_2_sensor_model_keeps_its_answers(linear, camera, then):
 def test_a_stored_table_gives_the_lights_that_it_gave(run):
     shoot = STORED / "shoot-2"
     run("correct", shoot / "in", "-o", "out", "--from", shoot / "lights.csv")
-    for name in ("warm.png", "edited.png"):
+    lights = {"warm.png": {"light": (1.766037, 1, 0.419428)}, "edited.png": {"temperature": 4000, "tint": 3.7}}
+    for name, light in lights.items():
         came, now, then = (
             load(folder / name).astype(int) for folder in (shoot / "in", Path("out"), shoot / "corrected")
         )
+        assert np.abs(now - greycard.correct(shoot / "in" / name, **light)).max() <= 1
         assert np.abs(now - then).mean() < np.abs(came - then).mean() / 5
 
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import struct
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree import ElementTree as ET
 
 import numpy as np
@@ -383,7 +382,7 @@ def test_descriptions_are_read_in_any_encoding_and_written_as_xml(encoding):
     packet = f"""<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?><x:xmpmeta xmlns:x="adobe:ns:meta/">
     <r:RDF xmlns:r="{xmp.RDF}"><r:Description xmlns:d="http://purl.org/dc/elements/1.1/" d:source="a &amp; b">
     <d:title><r:Alt><r:li xml:lang="fr">été &lt;1&gt;</r:li></r:Alt></d:title></r:Description></r:RDF></x:xmpmeta>"""
-    written = ElementTree.fromstring(descriptions.as_xmp(descriptions.from_xmp(packet.encode(encoding))))
+    written = ET.fromstring(descriptions.as_xmp(descriptions.from_xmp(packet.encode(encoding))))
     assert written.findtext(".//{http://purl.org/dc/elements/1.1/}source") == "a & b"
     entry = written.find(f".//{{{xmp.RDF}}}li")
     assert (entry.text, list(entry.attrib.values())) == ("été <1>", ["fr"])

@@ -191,9 +191,7 @@ class Image:
     def at(self, rows: Array, columns: Array) -> Array:
         """The stored r, g and b where these rows and columns cross."""
         stored = self._stored
-        if isinstance(stored, OnDemand):
-            return self.to_rgb(stored.at(rows, columns))
-        return self.to_rgb(stored[rows].take(columns, 1, mode="wrap"))
+        return self.to_rgb(stored.at(rows, columns) if isinstance(stored, OnDemand) else stored[rows].take(columns, 1))
 
     def to_rgb(self, pixels: Array) -> Array:
         """A view of some of this image's pixels as r, g, b."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Generic, Literal, Protocol, TypeVar, cast, get_args
 
 import numpy as np
@@ -173,19 +173,24 @@ def from_xyz(xyz: Array, colours: Camera | Encoding) -> Array:
     return colours.light_from_xyz(xyz) if isinstance(colours, Camera) else colours.from_xyz @ xyz
 
 
-def _kelvin(xyz: Array) -> float:
-    return locus.to_temperature(xyz)[0]
+_temperature_of = lru_cache(16)(locus.to_temperature)
+"""Both of its answers are usually read, one after the other."""
 
 
-def _tint(xyz: Array) -> float:
-    return locus.to_temperature(xyz)[1]
+def _kelvin(xyz: RGB) -> float:
+    return _temperature_of(xyz)[0]
+
+
+def _tint(xyz: RGB) -> float:
+    return _temperature_of(xyz)[1]
 
 
 def describe(light: ArrayLike, within: ColourSpace, **details: Any) -> Estimate:
     """The `Estimate` for a light in this RGB, with its temperature where the colours are known."""
     illuminant, colours = as_light(light), within.colours
     if colours is not None and locus.is_real_colour(xyz := to_xyz(np.array(illuminant), colours)):
-        details |= {"temperature": partial(_kelvin, xyz), "tint": partial(_tint, xyz), "xyz": tuple(xyz.tolist())}
+        colour: RGB = tuple(xyz.tolist())
+        details |= {"temperature": partial(_kelvin, colour), "tint": partial(_tint, colour), "xyz": colour}
     return Estimate(illuminant, within.space, colours=colours, **details)
 
 

@@ -43,7 +43,7 @@ class Shape:
     is_guided: bool = False
     has_histograms: bool = True
     backbone_answers: bool = True
-    along: int = 41
+    along: int = Grid.along
 
     @cached_property
     def grid(self) -> Grid:

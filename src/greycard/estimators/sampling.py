@@ -56,7 +56,7 @@ class Sampling:
         if self.spread:
             return evenly_spaced(size, self.side * self.spread)
         quarters, half_pixel = 4 * (np.arange(2 * self.side) // 2) + 2 + shift, 2 * self.side
-        to_either_side = np.arange(2 * self.side) % 2 * (2 * half_pixel - 1) - half_pixel
+        to_either_side = np.resize([-half_pixel, half_pixel - 1], 2 * self.side)
         indices: Array = np.minimum(np.maximum((quarters * size + to_either_side) // (4 * self.side), 0), size - 1)
         return indices
 

@@ -56,7 +56,7 @@ class Correction:
     ) -> "Correction":
         """For a rendered picture. Log footage has no tone curve, and is true right up to the signal `ceiling`."""
         if curves.is_tone_curved(encoding.curve):
-            return cls.for_tone_curve(encoding, light, amount, tone_curved.FITTED)
+            return cls._for_tone_curve(encoding, light, amount)
         shoulder = RENDERED_SHOULDER
         if isinstance(encoding.curve, log_curves.Log):
             ramp = ceiling - log_curves.CLIP_RIPPLE * np.array([2, 1])
@@ -64,11 +64,13 @@ class Correction:
         return cls(encoding.curve, _adaptation_matrix(encoding, light, amount), shoulder)
 
     @classmethod
-    def for_tone_curve(cls, encoding: Encoding, light: Array, amount: Amount, fit: tone_curved.Fit) -> "Correction":
+    def _for_tone_curve(cls, encoding: Encoding, light: Array, amount: Amount) -> "Correction":
         target = encoding.from_xyz @ amount.colour_left(encoding.to_xyz @ light, D65)
-        matrix = tone_curved.balancing_matrix(encoding, light, target, amount.strength, fit)
+        matrix = tone_curved.balancing_matrix(encoding, light, target, amount.strength)
         curve, recolouring = tone_curved.flattened(encoding.curve)[0], amount.recolouring if amount.strength else None
-        return cls(curve, matrix, tone_curved.SHOULDER, fit.compression, None, recolouring, amount.strength)
+        return cls(
+            curve, matrix, tone_curved.SHOULDER, tone_curved.FITTED.compression, None, recolouring, amount.strength
+        )
 
     @classmethod
     def for_shading(cls, shading: Shading, image: Image) -> "Correction":

@@ -13,7 +13,7 @@ import numpy as np
 from greycard.colour import curves
 from greycard.colour.sensors import white_preserving
 from greycard.colour.spaces import SRGB, Encoding
-from greycard.core.arrays import Ramp
+from greycard.core.arrays import Ramp, ramp
 from greycard.render.highlights import Compression
 from greycard.types import Array
 
@@ -70,22 +70,21 @@ def flattened(curve: curves.Curve) -> tuple[curves.Curve, float]:
 
 
 @lru_cache(32)
-def sensor_matrices(encoding: Encoding, sensor: Rows) -> tuple[Array, Array]:
+def sensor_matrices(encoding: Encoding) -> tuple[Array, Array]:
     """From this encoding's flattened values to the sensor's, and back."""
-    to_sensor = white_preserving(np.array(sensor) @ SRGB.from_xyz @ encoding.to_xyz)
+    to_sensor = white_preserving(np.array(FITTED.sensor) @ SRGB.from_xyz @ encoding.to_xyz)
     return to_sensor, np.linalg.inv(to_sensor)
 
 
-def balancing_matrix(encoding: Encoding, light: Array, target: Array, strength: float, fit: Fit) -> Array:
+def balancing_matrix(encoding: Encoding, light: Array, target: Array, strength: float) -> Array:
     """For flattened values: it takes `light`, at any level, `strength` of the way to `target` at equal luminance."""
     power, luminance = flattened(encoding.curve)[1], encoding.to_xyz[1]
-    to_sensor, from_sensor = sensor_matrices(encoding, fit.sensor)
+    to_sensor, from_sensor = sensor_matrices(encoding)
     flat = np.maximum(np.stack([light / light[1], target]), 0) ** power
     seen, wanted = np.maximum(flat @ to_sensor.T, _FAINTEST)
     gains = (wanted / seen) ** strength
-    starts, ends = STRETCHES.T
-    reached = ((np.log(gains[2] / gains[0]) - starts) / (ends - starts)).clip(0, 1)
-    mixing = np.eye(3) + (reached @ np.reshape(fit.mixing, (-1, 9))).reshape(3, 3)
+    reached = ramp(np.log(gains[2] / gains[0]), *STRETCHES.T)
+    mixing = np.eye(3) + (reached @ np.reshape(FITTED.mixing, (-1, 9))).reshape(3, 3)
     matrix = from_sensor * (gains * seen) @ (mixing / seen) @ to_sensor
     before, after = np.maximum(np.stack([flat[0], matrix @ flat[0]]), 0) ** (1 / power) @ luminance
     at_equal_luminance: Array = matrix * (before / after) ** power

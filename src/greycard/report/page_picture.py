@@ -189,7 +189,7 @@ def _encoding_profile(encoding: Encoding, curve: curves.Curve) -> dict[str, Any]
         "target": encoding.from_xyz @ temperature.D65,
         "decoded": curve.decode(signals),
         "linear": encoding.curve.decode(signals),
-        "toSensor": tone_curved.sensor_matrices(encoding, tone_curved.FITTED.sensor)[0],
+        "toSensor": tone_curved.sensor_matrices(encoding)[0],
         "power": tone_curved.flattened(encoding.curve)[1],
         "screen": _screen(encoding),
     }

@@ -74,7 +74,7 @@ class Recogniser(nn.Module):
         self.mobilenet = mobilenet.MobileNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.mobilenet.requires_grad_(not is_frozen)
         self.to_srgb = constant(np.linalg.inv(to_sensor_like(SRGB)))
-        # Bilinear, as a matrix, which onnxruntime applies four times as quickly as it resizes.
+        # Bilinear, as a matrix, which onnxruntime applies more quickly than it resizes.
         self.enlarging = constant(functional.interpolate(torch.eye(SIDE)[None], ENLARGED, mode="linear")[0].numpy())
         self.mean, self.deviation = (
             constant(np.array(values)[:, None, None])

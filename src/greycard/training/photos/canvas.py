@@ -36,6 +36,12 @@ def luminance(pixels: Tensor) -> Tensor:
     return (pixels * _LUMA).sum(1, keepdim=True)
 
 
+def standard_level(pixels: Tensor) -> Tensor:
+    """Log luminance, with a mean of 0 and a spread of about 1 in each scene."""
+    level = (luminance(pixels) + 0.01).log()
+    return (level - level.mean((2, 3), keepdim=True)) / (level.std((2, 3), keepdim=True) + 0.1)
+
+
 def some(pixels: Tensor, share: float | Array, rng: np.random.Generator) -> tuple[Array, int]:
     """The rows of about this share of the scenes, and their count."""
     rows = np.flatnonzero(rng.random(len(pixels)) < share)

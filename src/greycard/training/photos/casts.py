@@ -28,7 +28,9 @@ PRESETS = np.array([[0.8, -0.03], [0.38, -0.02], [0, 0], [-0.135, 0], [-0.23, 0.
 _PRESET_SHARES = (0.3, 0.2, 0.16, 0.14, 0.2)
 _PRESET_SPREAD = (0.06, 0.03)
 BLUEST_LAMP = 0.15
+"""A labelled light that is bluer is daylight."""
 DIMMED = 0.4
+"""The share of lamps that are made warmer, by up to `MOST_DIMMING` along the locus."""
 MOST_DIMMING = 0.6
 AT_A_PRESET = 0.62
 """The share of wrongly balanced scenes whose camera was at a preset."""

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from greycard.colour.angles import from_chroma
-from greycard.training.photos.canvas import ACROSS, DOWN, each, luminance, some
+from greycard.training.photos.canvas import ACROSS, DOWN, each, luminance, some, standard_level
 
 REPAINTED = 0.06
 """The share with hues turned."""
@@ -46,8 +46,7 @@ def graded(pixels: Tensor, rng: np.random.Generator) -> Tensor:
     rows, count = some(pixels, GLOWING, rng)
     if count:
         # A sunset or a lamp warms what is bright or high, and leaves the rest to the blue of the sky.
-        level = (luminance(pixels[rows]) + 0.01).log()
-        level = (level - level.mean((2, 3), keepdim=True)) / (level.std((2, 3), keepdim=True) + 0.1)
+        level = standard_level(pixels[rows])
         by_level, by_height = each(rng.uniform((0, -1.5), (1.5, 1.5), (count, 2))).chunk(2, 1)
         warmth = (by_level * level + by_height * DOWN).tanh() + each(rng.uniform(-0.3, 0.25, count))
         glow = np.log(from_chroma(rng.uniform((0.3, -0.1), (1.1, 0.25), (count, 2))))

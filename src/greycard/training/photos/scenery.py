@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from greycard.estimators.sampling import SIDE
-from greycard.training.photos.canvas import ACROSS, DOWN, clouds, each, edge, luminance, tensor
+from greycard.training.photos.canvas import ACROSS, DOWN, clouds, each, edge, luminance, standard_level, tensor
 from greycard.types import RGB, Array
 
 Range = tuple[RGB, RGB]
@@ -133,8 +133,7 @@ def in_autumn(pixels: Tensor, rng: np.random.Generator) -> Tensor:
 
 def on_fire(pixels: Tensor, rng: np.random.Generator) -> Tensor:
     """Flames, embers or lamps in the dark. They take their texture from the photo."""
-    count, level = len(pixels), (luminance(pixels) + 0.01).log()
-    level = (level - level.mean((2, 3), keepdim=True)) / (level.std((2, 3), keepdim=True) + 0.1)
+    count, level = len(pixels), standard_level(pixels)
     across, down = each(rng.uniform(-0.5, 0.5, (count, 2))).chunk(2, 1)
     outwards = torch.hypot(ACROSS - across, DOWN - down) / each(rng.uniform(0.3, 1.3, count))
     texture = level * each(rng.uniform(0.1, 0.5, count)) + 0.25 * clouds(count)
