@@ -10,8 +10,10 @@ from support import angle, load, records, save, write_dataset
 
 import greycard
 from greycard.balance.checks import unsubtracted_black
+from greycard.colour.spaces import SRGB
 from greycard.datasets.dataset import read_datasets
 from greycard.estimators import registry
+from greycard.estimators.fading import fading_of
 
 ISP_MATRIX = np.array([[1.72, -0.51, -0.21], [-0.33, 1.61, -0.28], [0.02, -0.62, 1.6]])
 
@@ -136,6 +138,19 @@ def test_a_photo_without_a_channel_is_left_as_it_is(photo, channel):
     pixels = photo * (np.arange(3) != channel).astype(np.uint8)
     with pytest.warns(UserWarning, match=f"almost no {('red', 'green', 'blue')[channel]}"):
         assert np.array_equal(greycard.correct(pixels), pixels)
+
+
+def test_a_dim_lamp_that_leaves_blue_only_in_the_highlights_is_a_cast(photo):
+    lit = SRGB.curve.decode(photo / 255) * (1.2, 0.7, 0)
+    lit[:4, :4] = 1
+    assert angle(greycard.estimate(np.uint8(255 * SRGB.curve.encode(lit.clip(0, 1)))), np.ones(3)) > 25
+
+
+def test_a_photo_with_true_blacks_has_not_faded(data):
+    slide = load(data / "cases" / "subjects" / "faded-slide.jpg").copy()
+    assert fading_of(greycard.Image(slide), 32).chance > 0.85
+    slide[40:60, 40:60] = 0
+    assert fading_of(greycard.Image(slide), 32).chance == 0
 
 
 def test_good_photos_and_plain_casts_are_seldom_called_past_mending(data):

@@ -38,7 +38,7 @@ def unsubtracted_black(image: Image) -> float | None:
         return None
     values = image.subsample(_POINTS)
     r, g, b = values.T
-    values = values[(g > 0) & (r > 0) & (b > 0) & (g < CLIPPED)]
+    values = values.compress((g > 0) & (r > 0) & (b > 0) & (g < CLIPPED), 0)
     if len(values) < _POINTS or values[:, 1].min() < _LEAST_FLOOR / 4 * values[:, 1].mean():
         return None
     ordered = np.sort(values, 0)
@@ -68,13 +68,12 @@ def _mistakes_in(image: Image) -> list[str]:
 
 def _past_mending(image: Image) -> list[str]:
     is_photo = image.encoding is not None and is_tone_curved(image.encoding.curve)
-    fading = fading_of(image, _POINTS_FOR_FADING) if is_photo else None
-    if fading and fading.chance > _SURELY_FADED:
+    if not is_photo or (fading := fading_of(image, _POINTS_FOR_FADING)) is None:
+        return []
+    if fading.chance > _SURELY_FADED:
         return [FADED]
-    if fading and fading.brightest.min() < _ALMOST_NONE * fading.brightest.max():
-        return [
-            f"it holds almost no {('red', 'green', 'blue')[fading.brightest.argmin()]}, which one light cannot mend"
-        ]
+    if (brightest := fading.signal.max(1)).min() < _ALMOST_NONE * brightest.max():
+        return [f"it holds almost no {('red', 'green', 'blue')[brightest.argmin()]}, which one light cannot mend"]
     return []
 
 

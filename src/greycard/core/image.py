@@ -193,6 +193,13 @@ class Image:
         stored = self._stored
         return self.to_rgb(stored.at(rows, columns) if isinstance(stored, OnDemand) else stored[rows].take(columns, 1))
 
+    def planes_at(self, rows: Array, columns: Array) -> Array:
+        """The same as 3 x rows x columns. NumPy takes single values more quickly than it takes threes."""
+        if isinstance(stored := self._stored, OnDemand):
+            return self.at(rows, columns).transpose(2, 0, 1).copy()
+        places = columns * stored.shape[2] + self.to_rgb(np.arange(stored.shape[2]))[:, None]
+        return stored[rows].reshape(len(rows), -1).take(places, 1, mode="wrap").transpose(1, 0, 2).copy()
+
     def to_rgb(self, pixels: Array) -> Array:
         """A view of some of this image's pixels as r, g, b."""
         if pixels.shape[-1] == 1:

@@ -7,6 +7,7 @@ import numpy as np
 
 from greycard.colour.angles import unit
 from greycard.colour.spaces import Encoding
+from greycard.core.arrays import possibly
 from greycard.core.image import Image
 from greycard.core.light import FAINTEST
 from greycard.core.posterior import Posterior
@@ -17,7 +18,7 @@ from greycard.estimators.experts import Experts, NetworkInput, Query
 from greycard.estimators.exposure import CastPrior, Exposure
 from greycard.estimators.grid import Grid
 from greycard.estimators.model_file import Model
-from greycard.estimators.no_cast import how_lost, how_toned
+from greycard.estimators.no_cast import how_lamplit, how_lost, how_toned
 from greycard.estimators.sampling import views
 from greycard.types import Array
 
@@ -49,8 +50,7 @@ class DenseRendered(Experts):
         variance = np.maximum(if_cast.probabilities @ grid.squared_chroma - (mean * mean).sum(), 0)
         felt = right * self.prior.felt_odds(mean, variance)
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / (right + any_cast))
-        gain = 1 + self.prior.shortfall * np.sqrt((mean * mean).sum())
-        light = from_sensor_like(encoding) @ np.exp(gain * np.log(if_cast.centre(self.softness)))
+        light = from_sensor_like(encoding) @ if_cast.centre(self.softness) ** (1 + self.prior.shortfall)
         doubt = Doubt(
             np.maximum(felt / (felt + any_cast), lost), variance + self.fusion.added_variance(posteriors, grid.chroma)
         )
@@ -69,7 +69,9 @@ class DenseRendered(Experts):
             )
         if not (samples := views(image, self.sampling)):
             return None
-        lost, exposure = how_lost(from_sensor_like(encoding) @ samples[0].mean((1, 2))), Exposure.of(image)
+        to_rgb, exposure = from_sensor_like(encoding), Exposure.of(image)
+        if possibly(lost := how_lost(to_rgb @ samples[0].mean((1, 2)))):
+            lost = lost * (1 - self.prior.lamplit_is_cast * how_lamplit(to_rgb @ samples[0].reshape(3, -1)))
         lost = np.maximum(lost, self.prior.toned_is_right * how_toned(samples[0]))
         return Query(
             [NetworkInput(samples, self.known(0))],

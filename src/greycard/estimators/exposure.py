@@ -68,13 +68,14 @@ class CastPrior:
     """What is expected of a photo beside what its pixels show. scripts/fit_photo_settings.py fits these.
 
     The chance that it is right as it is counts `right` times the white candidate's, and `white_is_right` is the share
-    of that candidate which means so already. The others are log odds: that it is right, and that its cast is
-    warm and not cool. A cast is larger than its estimate by the share `shortfall`, for each unit of its chroma.
+    of that candidate which means so already. The next two turn on rules of `no_cast`. The others are log odds: that it
+    is right, and that its cast is warm and not cool. A cast is larger than its estimate by the share `shortfall`.
     `felt_odds` explains the rest.
     """
 
     white_is_right: float = 0.0
     toned_is_right: float = 0.0
+    lamplit_is_cast: float = 0.0
     right: float = 0.0
     right_in_sunshine: float = 0.0
     right_with_manual_balance: float = 0.0

@@ -5,7 +5,7 @@ rebuild a weak channel from the others, where the mid-tones belong, and how much
 `scripts/train_restoration.py` trains it.
 """
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ _TONES = 6
 _OPPONENTS = np.array([[1, -1, 0], [0, -1, 1], [1, 0, -1]], np.float32)
 _MOST_LOG_GAMMA = 1.2
 _MOST_CONTRAST = 0.8
+_TRUE_BLACK = 0.025
+"""In the signal."""
 _TOE = 0.01
 """Added before a power, whose slope at black would otherwise have no limit."""
 
@@ -86,24 +88,35 @@ def _weights() -> dict[str, Array]:
     return safetensors.numpy.load_file(WEIGHTS)
 
 
-class Fading(NamedTuple):
-    """`chance` is that of a picture having faded, or being under water. `brightest` is each channel's signal."""
+class Fading:
+    """What the perceptron makes of 3 x N values of a tone-curved photo."""
 
-    chance: float
-    brightest: Array
-    restoration: Restoration
+    def __init__(self, signal: Array) -> None:
+        self.signal = signal
+
+    @cached_property
+    def _answers_and_levels(self) -> tuple[Array, Array, Array]:
+        (values, black, span), weights = statistics(self.signal), _weights()
+        for layer in range(LAYERS):
+            values = (
+                weights[f"{layer}.weight"] @ (np.maximum(values, 0) if layer else values) + weights[f"{layer}.bias"]
+            )
+        return values[None].astype(np.float64), black, span
+
+    @property
+    def chance(self) -> float:
+        """That of the picture having faded, or being under water. Either veils its blacks."""
+        if self.signal.min(1).max() < _TRUE_BLACK:
+            return 0.0
+        return float(0.5 + np.tanh(self._answers_and_levels[0][0, -1] / 2) / 2)
+
+    @property
+    def restoration(self) -> Restoration:
+        return Restoration.of(*self._answers_and_levels)
 
 
 def fading_of(image: Image, points: int) -> Fading | None:
-    """Of a tone-curved photo, from so many pixels a side within its borders. None if it has too few, or no colour."""
+    """From so many pixels a side within the photo's borders. None if it has too few, or no colour."""
     stored, in_mask = taps_of(image, Sampling(spread=1, side=points, skips_borders=True))
     signal = np.fmin(np.fmax(image.scaled(stored[:, in_mask].reshape(3, -1).T).T, 0), 1)
-    if signal.shape[1] < points or (signal == signal[1]).all():
-        return None
-    values, black, span = statistics(signal)
-    for layer in range(LAYERS):
-        values = (
-            _weights()[f"{layer}.weight"] @ (np.maximum(values, 0) if layer else values) + _weights()[f"{layer}.bias"]
-        )
-    restoration = Restoration.of(values[None].astype(np.float64), black, span)
-    return Fading(float(0.5 + np.tanh(values[-1] / 2) / 2), signal.max(1), restoration)
+    return None if signal.shape[1] < points or (signal == signal[1]).all() else Fading(signal)

@@ -169,7 +169,7 @@ def measure(planes: Planes, cues: Sequence[Cue]) -> Array:
 def grey_world(image: Image) -> Array | None:
     """The mean of the usable pixels. It needs no compiled loop, and a small picture is not enlarged for it."""
     rows, columns = map(_staggered, image.shape, shrunk_shape(image.shape, LONGEST))
-    stored = (image.rgb if max(image.shape) <= LONGEST else image.at(rows, columns)).transpose(2, 0, 1).copy()
+    stored = image.rgb.transpose(2, 0, 1).copy() if max(image.shape) <= LONGEST else image.planes_at(rows, columns)
     if image.encoding is not None and image.full_range:
         top, highest = TOPS[stored.dtype], stored.max(0)
         values, is_valid, is_clipped = decoded(stored, image.encoding), highest > 0, highest >= math.ceil(CLIPPED * top)

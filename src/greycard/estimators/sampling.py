@@ -55,8 +55,8 @@ class Sampling:
         """The taps' indices along a side of `size` pixels."""
         if self.spread:
             return evenly_spaced(size, self.side * self.spread)
-        quarters, half_pixel = 4 * (np.arange(2 * self.side) // 2) + 2 + shift, 2 * self.side
-        to_either_side = np.resize([-half_pixel, half_pixel - 1], 2 * self.side)
+        (cells, is_second), half_pixel = np.divmod(np.arange(2 * self.side), 2), 2 * self.side
+        quarters, to_either_side = 4 * cells + 2 + shift, np.where(is_second, half_pixel - 1, -half_pixel)
         indices: Array = np.minimum(np.maximum((quarters * size + to_either_side) // (4 * self.side), 0), size - 1)
         return indices
 
@@ -110,10 +110,6 @@ def is_coloured(planes: Array) -> Array:
     return differs
 
 
-def _planes_at(image: Image, rows: Array, columns: Array) -> Array:
-    return image.at(rows, columns).transpose(2, 0, 1).copy()
-
-
 def taps_of(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)) -> tuple[Array, Array | bool]:
     """The 3 x rows x columns stored values of the taps, and which of them are in the mask."""
 
@@ -124,16 +120,16 @@ def taps_of(image: Image, sampling: Sampling, shift: tuple[int, int] = (0, 0)) -
     if image.mask is not None:  # Within its bounding box, so that a small region still gets every tap.
         lines = [np.flatnonzero(image.mask.any(axis)) for axis in (1, 0)]
         rows, columns = between([kept[:1].sum() for kept in lines], [kept[-1:].sum() for kept in lines])
-        return _planes_at(image, rows, columns), image.mask[rows].take(columns, 1)
+        return image.planes_at(rows, columns), image.mask[rows].take(columns, 1)
     rows, columns = (sampling.places(size, by) for size, by in zip(image.shape, shift, strict=True))
-    stored = _planes_at(image, rows, columns)
+    stored = image.planes_at(rows, columns)
     if sampling.skips_borders:
         down, across = inside_bands(image, stored), inside_bands(image, stored.transpose(0, 2, 1))
         if possibly(is_framed := down.has_bands | across.has_bands):
             firsts = [rows.take(down.first), columns.take(across.first)]
             inner_rows, inner_columns = between(firsts, [rows.take(down.last), columns.take(across.last)])
             rows, columns = np.where(is_framed, inner_rows, rows), np.where(is_framed, inner_columns, columns)
-            stored = _planes_at(image, rows, columns)
+            stored = image.planes_at(rows, columns)
     return stored, True
 
 

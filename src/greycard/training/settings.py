@@ -37,20 +37,21 @@ CAMERA_EVIDENCE = CameraEvidence(
 CAST_PRIOR = CastPrior(
     white_is_right=0.85,
     toned_is_right=1.0,
+    lamplit_is_cast=1.0,
     right=0.15,
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
     right_with_flash=-1.5,
-    warm=0.2,
+    warm=0.4,
     warm_in_darkness=1.5,
     warm_with_flash=1.2,
     right_if_unsure=2.0,
     right_if_strong=-3.0,
-    right_if_cool=0.5,
-    right_when_deciding=0.0,
-    shortfall=0.04,
+    right_if_cool=0.0,
+    right_when_deciding=0.5,
+    shortfall=0.06,
 )
-PHOTO_WIDENING = 1.15
+PHOTO_WIDENING = 1.17
 """These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
 which are the camera evidence's, nor those with a manual balance, which no set records."""
 

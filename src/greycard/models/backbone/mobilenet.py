@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
+
+from greycard.models.layers import constant
 
 PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -32,7 +35,9 @@ _STEM = 16
 _STEM_SQUEEZED = 8
 FINE_CHANNELS = 24
 COARSE_CHANNELS = 576
-FINE_STRIDE = 8
+FINE_STRIDE = 4
+_ENLARGING = np.array([[0.75, 0.25, 0], [0.25, 0.75, 0], [0, 0.75, 0.25]])
+"""From three neighbouring pixels to the three that the stem would see, were the picture enlarged twice."""
 
 
 def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
@@ -45,10 +50,11 @@ class SqueezeExcite(nn.Module):
         self.conv_reduce, self.conv_expand = nn.Conv2d(channels, squeezed, 1), nn.Conv2d(squeezed, channels, 1)
 
     def forward(self, features: Tensor) -> Tensor:
-        squeezed = self.conv_reduce(features.mean((2, 3), keepdim=True)).relu()
-        # A hard sigmoid, spelt out: OpenCV takes any product with one for a hard swish.
-        gated: Tensor = features * (self.conv_expand(squeezed) / 6 + 0.5).clamp(0, 1)
-        return gated
+        squeezed = self.conv_reduce(functional.avg_pool2d(features, features.shape[2:])).relu()
+        # A hard sigmoid, folded into the layer before it: OpenCV takes any product with one for a hard swish.
+        assert self.conv_expand.bias is not None
+        gates = functional.conv2d(squeezed, self.conv_expand.weight / 6, self.conv_expand.bias / 6 + 0.5)
+        return features * gates.clamp(0, 1)
 
 
 class FirstBlock(nn.Module):
@@ -96,10 +102,12 @@ class MobileNet(nn.Module):
         self.conv_stem, self.bn1 = _convolution(3, _STEM, 3, 2), nn.BatchNorm2d(_STEM)
         stages = [[FirstBlock()], *(map(InvertedResidual, stage) for stage in _STAGES), [LastBlock()]]
         self.blocks = nn.Sequential(*(nn.Sequential(*stage) for stage in stages))
+        self.enlarging = constant(_ENLARGING)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """The fine and the coarse feature maps of B x 3 x H x W standardised pictures."""
-        features = functional.hardswish(self.bn1(self.conv_stem(pictures)))
+        """The fine and the coarse feature maps of B x 3 x H x W standardised pictures, as if at twice their size."""
+        stem = functional.conv2d(pictures, self.enlarging.T @ self.conv_stem.weight @ self.enlarging, padding=1)
+        features = functional.hardswish(self.bn1(stem))
         first, second, *later = self.blocks
         coarse = fine = second(first(features))
         for stage in later:
