@@ -43,7 +43,7 @@ START_AND_STEP = {
     "right_with_flash": (-1.5, 0.5),
     "warm": (0.4, 0.2),
     "warm_with_flash": (1.6, 0.4),
-    "shortfall": (0.06, 0.03),
+    "shortfall": (0.1, 0.03),
 }
 CAST_WEIGHTS = {"developed": 1.0, "events": 0.7, "mild casts": 0.2, "strong casts": 0.2}
 GOOD_WEIGHTS = {"right": 0.3, "plain": 0.05, "vivid": 0.1, "landscapes": 0.2, "the reddest landscapes": 0.1}

@@ -10,7 +10,6 @@ from support import angle, load, records, save, write_dataset
 
 import greycard
 from greycard.balance.checks import unsubtracted_black
-from greycard.colour.spaces import SRGB
 from greycard.datasets.dataset import read_datasets
 from greycard.estimators import registry
 from greycard.estimators.fading import fading_of
@@ -140,10 +139,12 @@ def test_a_photo_without_a_channel_is_left_as_it_is(photo, channel):
         assert np.array_equal(greycard.correct(pixels), pixels)
 
 
-def test_a_dim_lamp_that_leaves_blue_only_in_the_highlights_is_a_cast(photo):
-    lit = SRGB.curve.decode(photo / 255) * (1.2, 0.7, 0)
-    lit[:4, :4] = 1
-    assert angle(greycard.estimate(np.uint8(255 * SRGB.curve.encode(lit.clip(0, 1)))), np.ones(3)) > 25
+@pytest.mark.filterwarnings("ignore:it holds almost no blue")
+def test_a_dim_lamp_that_leaves_blue_only_in_the_highlights_is_a_cast(data):
+    room = load(data / "judged" / "cast" / "12.jpg") * np.uint8([1, 1, 0])
+    assert greycard.estimate(room).illuminant == (1, 1, 1)
+    room[20:30, 20:30] = 255
+    assert angle(greycard.estimate(room), np.ones(3)) > 25
 
 
 def test_a_photo_with_true_blacks_has_not_faded(data):

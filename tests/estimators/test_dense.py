@@ -17,7 +17,6 @@ from greycard.estimators.graph import Network
 from greycard.estimators.grid import STEP
 from greycard.estimators.migration import load_model
 from greycard.estimators.sampling import sample
-from greycard.models.backbone.mobilenet import MobileNet
 from greycard.models.experts import ExpertNetworks
 from greycard.models.histograms.correlation import BINS, Correlate, count
 from greycard.models.histograms.evidence import Gather, surroundings
@@ -54,14 +53,6 @@ def test_a_network_of_another_width_carries_its_own_graph(pixels):
     expected = module(torch.tensor(pixels[None]), torch.tensor(known[None])).detach().numpy()
     network = Network(module.graph(), weights_of(module))
     assert network(samples=pixels[None], known=known[None])[0] == pytest.approx(expected, 1e-3)
-
-
-def test_the_backbone_s_stem_sees_a_sample_as_if_it_were_enlarged():
-    network, pictures = MobileNet().eval(), torch.rand(2, 3, 16, 16)
-    network.bn1.register_forward_pre_hook(lambda _, given: seen.extend(given))
-    seen, enlarged = [], torch.nn.functional.interpolate(pictures, scale_factor=2, mode="bilinear")
-    network(pictures)
-    assert torch.allclose(seen[0][..., 1:-1, 1:-1], network.conv_stem(enlarged)[..., 1:-1, 1:-1], atol=1e-5)
 
 
 def test_surroundings_leave_out_missing_neighbours():

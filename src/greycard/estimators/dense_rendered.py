@@ -50,7 +50,8 @@ class DenseRendered(Experts):
         variance = np.maximum(if_cast.probabilities @ grid.squared_chroma - (mean * mean).sum(), 0)
         felt = right * self.prior.felt_odds(mean, variance)
         posterior = Posterior(_candidates_in(encoding, grid), (casts + right * grid.is_neutral) / (right + any_cast))
-        light = from_sensor_like(encoding) @ if_cast.centre(self.softness) ** (1 + self.prior.shortfall)
+        gain = 1 + self.prior.shortfall * np.sqrt((mean * mean).sum())
+        light = from_sensor_like(encoding) @ np.exp(gain * np.log(if_cast.centre(self.softness)))
         doubt = Doubt(
             np.maximum(felt / (felt + any_cast), lost), variance + self.fusion.added_variance(posteriors, grid.chroma)
         )

@@ -69,8 +69,8 @@ class CastPrior:
 
     The chance that it is right as it is counts `right` times the white candidate's, and `white_is_right` is the share
     of that candidate which means so already. The next two turn on rules of `no_cast`. The others are log odds: that it
-    is right, and that its cast is warm and not cool. A cast is larger than its estimate by the share `shortfall`.
-    `felt_odds` explains the rest.
+    is right, and that its cast is warm and not cool. A cast is larger than its estimate by the share `shortfall`, for
+    each unit of its chroma. `felt_odds` explains the rest.
     """
 
     white_is_right: float = 0.0

@@ -16,11 +16,11 @@ from greycard.estimators.grid import Grid
 from greycard.estimators.sampling import SIDE
 from greycard.models.backbone import mobilenet
 from greycard.models.backbone.guide import Guide
-from greycard.models.backbone.network import CHROMA_GAIN, COMPONENTS, Mixture, Recogniser
+from greycard.models.backbone.network import CHROMA_GAIN, COMPONENTS, ENLARGED, Mixture, Recogniser
 from greycard.models.layers import AtEachPlace, constant
 from greycard.models.saving import graph_of
 
-_CELLS = SIDE // mobilenet.FINE_STRIDE
+_CELLS = ENLARGED // mobilenet.FINE_STRIDE
 _PIXELS = SIDE // 2
 """Both are along a side."""
 _CELL_WIDTH = 48

@@ -43,7 +43,7 @@ FITTED = Fit(
     ),
     compression=Compression(rising=Ramp(0.192, 1.0), falling=Ramp(0.55, 0.9)),
 )
-"""From `scripts/fit_correction.py`. A fit with Adobe's profile among the renderings is no better."""
+"""As `scripts/fit_correction.py` prints them."""
 
 SHOULDER = Ramp(0.85, 0.965)
 """From 234 to 250 of 255 in sRGB."""

@@ -42,18 +42,18 @@ CAST_PRIOR = CastPrior(
     right_in_sunshine=2.0,
     right_with_manual_balance=1.0,
     right_with_flash=-1.5,
-    warm=0.4,
+    warm=0.2,
     warm_in_darkness=1.5,
     warm_with_flash=1.2,
     right_if_unsure=2.0,
     right_if_strong=-3.0,
-    right_if_cool=0.0,
-    right_when_deciding=0.5,
-    shortfall=0.06,
+    right_if_cool=0.5,
+    right_when_deciding=0.0,
+    shortfall=0.04,
 )
-PHOTO_WIDENING = 1.17
-"""These two are as scripts/fit_photo_settings.py prints them. It does not fit the odds in sunshine and in darkness,
-which are the camera evidence's, nor those with a manual balance, which no set records."""
+PHOTO_WIDENING = 1.15
+"""These two are from scripts/fit_photo_settings.py, whose cost is flat around them. It does not fit the odds in
+sunshine and in darkness, which are the camera evidence's, nor those with a manual balance, which no set records."""
 
 _TWO_EXPERTS = {
     SENSOR: Fusion((0.8, 0.1), mean_share=0.03),

@@ -2,11 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
-
-from greycard.models.layers import constant
 
 PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -35,9 +32,7 @@ _STEM = 16
 _STEM_SQUEEZED = 8
 FINE_CHANNELS = 24
 COARSE_CHANNELS = 576
-FINE_STRIDE = 4
-_ENLARGING = np.array([[0.75, 0.25, 0], [0.25, 0.75, 0], [0, 0.75, 0.25]])
-"""From three neighbouring pixels to the three that the stem would see, were the picture enlarged twice."""
+FINE_STRIDE = 8
 
 
 def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
@@ -102,12 +97,10 @@ class MobileNet(nn.Module):
         self.conv_stem, self.bn1 = _convolution(3, _STEM, 3, 2), nn.BatchNorm2d(_STEM)
         stages = [[FirstBlock()], *(map(InvertedResidual, stage) for stage in _STAGES), [LastBlock()]]
         self.blocks = nn.Sequential(*(nn.Sequential(*stage) for stage in stages))
-        self.enlarging = constant(_ENLARGING)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """The fine and the coarse feature maps of B x 3 x H x W standardised pictures, as if at twice their size."""
-        stem = functional.conv2d(pictures, self.enlarging.T @ self.conv_stem.weight @ self.enlarging, padding=1)
-        features = functional.hardswish(self.bn1(stem))
+        """The fine and the coarse feature maps of B x 3 x H x W standardised pictures."""
+        features = functional.hardswish(self.bn1(self.conv_stem(pictures)))
         first, second, *later = self.blocks
         coarse = fine = second(first(features))
         for stage in later:

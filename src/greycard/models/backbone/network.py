@@ -13,10 +13,12 @@ from torch.nn import functional
 from greycard.colour.angles import CHROMA_AXES
 from greycard.colour.spaces import SRGB
 from greycard.estimators.grid import STEP, Grid
-from greycard.estimators.sampling import to_sensor_like
+from greycard.estimators.sampling import SIDE, to_sensor_like
 from greycard.models.backbone import mobilenet
 from greycard.models.layers import constant
 
+ENLARGED = 128
+"""The side to which a sample is enlarged for the backbone."""
 COMPONENTS = 4
 _CELL_WIDTH = 48
 _HEAD_WIDTH = 128
@@ -72,6 +74,8 @@ class Recogniser(nn.Module):
         self.mobilenet = mobilenet.MobileNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.mobilenet.requires_grad_(not is_frozen)
         self.to_srgb = constant(np.linalg.inv(to_sensor_like(SRGB)))
+        # Bilinear, as a matrix, which onnxruntime applies more quickly than it resizes.
+        self.enlarging = constant(functional.interpolate(torch.eye(SIDE)[None], ENLARGED, mode="linear")[0].numpy())
         self.mean, self.deviation = (
             constant(np.array(values)[:, None, None])
             for values in (mobilenet.IMAGENET_MEAN, mobilenet.IMAGENET_DEVIATION)
@@ -82,11 +86,12 @@ class Recogniser(nn.Module):
         return self
 
     def _as_a_photo(self, exposed: Tensor) -> Tensor:
-        """Standardised sRGB, such as the backbone was pretrained on."""
+        """B x 3 x ENLARGED x ENLARGED standardised sRGB, such as the backbone was pretrained on."""
         linear = (self.to_srgb @ exposed.flatten(2)).relu().view_as(exposed)
         squared = linear * linear  # Highlights approach white as x / (1 + x ** 4) ** (1 / 4) does.
         encoded = ((linear / (1 + squared * squared).sqrt().sqrt() + _TOE).log() / _GAMMA).exp()
-        return ((encoded - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+        enlarged = self.enlarging.T @ (((encoded - self.mean) / self.deviation) @ self.enlarging)
+        return enlarged.contiguous(memory_format=torch.channels_last)
 
     def features(self, samples: Tensor) -> Features:
         """Of B x 3 x S x S samples in the common space."""
@@ -125,7 +130,9 @@ class Backbone(Recogniser):
         """The chroma that each component looks at, B x COMPONENTS x 2, and its seven numbers."""
         exposed, fine, coarse = features
         coarse = functional.dropout2d(coarse, _HIDDEN_IF_FROZEN, self.training) if self.is_frozen else coarse
-        colours = functional.avg_pool2d(exposed, mobilenet.FINE_STRIDE).flatten(2).mT  # B x cells x 3
+        colours = (
+            functional.avg_pool2d(exposed, exposed.shape[-1] * mobilenet.FINE_STRIDE // ENLARGED).flatten(2).mT
+        )  # B x cells x 3
         described = torch.cat([self._chroma(colours) * self.chroma_gain, colours[..., 1:2].sqrt()], 2)
         cells = self.from_fine(torch.cat([fine, torch.unflatten(described.mT, 2, fine.shape[2:])], 1))
         cells = cells + functional.interpolate(self.from_coarse(coarse), fine.shape[2:], mode="bilinear")
