@@ -50,16 +50,21 @@ class Evidence(NamedTuple):
 
 def surroundings(pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Over the usable ones of each 3 x 3 pixels: their mean, their mean distance from the centre, and their share."""
-    planes, places = pixels.flatten(0, 1)[:, None], torch.eye(9, device=pixels.device).view(9, 1, 3, 3)
-    count = functional.avg_pool2d((pixels[:, 1:2] > 0).float(), 3, 1, 1) * 9
-    distances = functional.conv2d(planes, places - places[4], padding=1).abs_().sum(1).view_as(pixels)
+    side = pixels.shape[-1]
+    padded = functional.pad(pixels, (1, 1, 1, 1))
+    neighbours = [padded[..., y : y + side, x : x + side] for y, x in np.ndindex(3, 3) if (y, x) != (1, 1)]
+    count = _box_sum((padded[:, 1:2] > 0).float())
+    # A missing neighbour is 0, so it will add the pixel's own value. That is taken off first.
+    distances = pixels * (count - 9)
+    for neighbour in neighbours:
+        distances += (neighbour - pixels).abs_()
     each = 1 / count.clamp(min=1)
-    # A missing neighbour is 0, so it has added the pixel's own value.
-    return (
-        functional.avg_pool2d(pixels, 3, 1, 1) * (9 * each),
-        (distances + pixels * (count - 9)).relu_() * each,
-        count / 9,
-    )
+    return _box_sum(padded) * each, distances.relu_() * each, count / 9
+
+
+def _box_sum(padded: Tensor) -> Tensor:
+    rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
+    return rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]
 
 
 def _picked(planes: Tensor, places: Tensor) -> Tensor:
