@@ -198,7 +198,8 @@ class Image:
         if isinstance(stored := self._stored, OnDemand):
             return self.at(rows, columns).transpose(2, 0, 1).copy()
         places = columns * stored.shape[2] + self.to_rgb(np.arange(stored.shape[2]))[:, None]
-        return stored[rows].reshape(len(rows), -1).take(places, 1, mode="wrap").transpose(1, 0, 2).copy()
+        planes: Array = stored[rows].reshape(len(rows), -1).take(places, 1, mode="wrap").transpose(1, 0, 2)
+        return planes.copy()
 
     def to_rgb(self, pixels: Array) -> Array:
         """A view of some of this image's pixels as r, g, b."""
