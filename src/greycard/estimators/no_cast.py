@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from greycard.core.arrays import Ramp, possibly
+from greycard.core.arrays import Ramp
 from greycard.types import Array
 
 _PRESENT = Ramp(0.005, 0.012)
@@ -41,7 +41,5 @@ def how_toned(sample: Array) -> Any:
     for term in (1, 3):
         products = unexplained @ unexplained[term]
         unexplained = unexplained - (products / (products[term] + 1e-3))[:, None] * unexplained[term]
-    if not possibly((colourfulness := abs(unexplained[::2]).mean()) < _COLOURED.end):
-        return 0.0
-    is_monochrome = (1 - _COLOURED.at(colourfulness)) * _MODELLED.at(abs(centred[1]) @ share)
+    is_monochrome = (1 - _COLOURED.at(abs(unexplained[::2]).mean())) * _MODELLED.at(abs(centred[1]) @ share)
     return is_monochrome * (1 - _GREEN.at(means[1] / (means[::2].max() + _TINY)))

@@ -55,8 +55,8 @@ class Sampling:
         """The taps' indices along a side of `size` pixels."""
         if self.spread:
             return evenly_spaced(size, self.side * self.spread)
-        (cells, is_second), half_pixel = np.divmod(np.arange(2 * self.side), 2), 2 * self.side
-        quarters, to_either_side = 4 * cells + 2 + shift, np.where(is_second, half_pixel - 1, -half_pixel)
+        quarters, half_pixel = 4 * (np.arange(2 * self.side) // 2) + 2 + shift, 2 * self.side
+        to_either_side = np.resize([-half_pixel, half_pixel - 1], 2 * self.side)
         indices: Array = np.minimum(np.maximum((quarters * size + to_either_side) // (4 * self.side), 0), size - 1)
         return indices
 
