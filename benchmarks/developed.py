@@ -7,6 +7,7 @@ are the raws whose light is known, and Gehler's Canon 5D thumbnails, which the p
 Canon 30D's go to `test/`, and the rest to `validation/`.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,8 @@ DIM_LAMP = 2300
 """The warmest sheets are also developed under so many kelvin, where a daylight balance leaves no blue at all."""
 METERED = 0.13
 """A thumbnail is exposed so that its mean is here, as a share of the sensor's white."""
-_PROFILES = Path("/usr/share/rawtherapee/dcpprofiles")
+ADOBE_STANDARD = DATA / "raw" / "canon-6d-linear.dng"
+"""It holds the tables of Adobe's own profile. RawTherapee reads them from it, and adds Adobe's tone curve."""
 _PLAIN = "[White Balance]\nEnabled=true\nSetting=Camera\n[PostDemosaicSharpening]\nEnabled=false\n"
 _CURVE = "[Exposure]\nCurveMode={}\nCurve=1;0;0;0.11;0.09;0.32;0.43;0.66;0.87;1;1;\n"
 _PROFILE = "[Color Management]\nInputProfile=file:{}\nToneCurve=true\nApplyLookTable=true\nApplyHueSatMap=true\n"
@@ -70,12 +72,13 @@ def darktable(dng, workflow):
 
 
 STYLES = {
-    "rt-profile": lambda dng: rawtherapee(dng, _PROFILE.format(_PROFILES / "Canon EOS 5D.dcp")),
+    "rt-adobe": lambda dng: rawtherapee(dng, _PROFILE.format(shutil.copy(ADOBE_STANDARD, dng.with_suffix(".dcp")))),
     "rt-film-like": lambda dng: rawtherapee(dng, _CURVE.format("FilmLike")),
     "rt-standard": lambda dng: rawtherapee(dng, _CURVE.format("Standard")),
     "dt-filmic": lambda dng: darktable(dng, "scene-referred"),
     "dt-base-curve": lambda dng: darktable(dng, "display-referred"),
 }
+"""RawTherapee's three bend the channels, as cameras do. darktable's two keep each colour's ratios, which is gentler."""
 
 
 def developed(sensor, camera, light, style):

@@ -1,4 +1,3 @@
-import json
 import multiprocessing
 
 import av
@@ -214,6 +213,33 @@ def test_an_ordinary_colour_does_not_visibly_darken_as_it_is_exposed_more(light)
     assert (np.maximum.accumulate(luminance, 1) - luminance).max() < 0.02  # Two 8-bit steps, near white.
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_under_any_light_its_own_colour_turns_grey_and_no_gradient_has_an_edge(seed):
+    rng = np.random.default_rng(seed)
+    light, encoding = np.exp(rng.normal(0, 0.7, 3)), ENCODINGS[TONE_CURVED[seed % 4]]
+    correction = Correction.for_encoding(encoding, light)
+    card = encoding.curve.encode(np.linspace(0.1, 0.6, 9)[:, None] * light / light.max())
+    assert np.ptp(correction.of_signal(card), axis=1).max() < 0.01
+    colours = rng.uniform(0.1, 0.8, (1000, 3))
+    flat = [correction.curve.decode(correction.of_signal(one)) for one in (colours, colours + 0.001)]
+    assert abs(flat[1] - flat[0]).max() < 0.02
+
+
+@pytest.mark.parametrize("kelvin", [3200, 3800, 9000, 20000])
+def test_greys_that_a_camera_has_bent_come_out_greyer_than_by_plain_gains(kelvin):
+    def rendered(scene):  # About Adobe's curve.
+        raised = scene.clip(0, 1) ** 1.35
+        return 6 * raised / (1 + 5 * raised)
+
+    def colourfulness(linear):
+        return np.hypot(*to_lab(linear @ SRGB.to_xyz.T, SRGB.to_xyz.sum(1)).T[1:]).mean()
+
+    cast = SRGB.from_xyz @ from_temperature(kelvin)
+    greys, light = rendered(np.geomspace(0.03, 0.6, 12)[:, None] * cast), rendered(0.09 * cast)
+    corrected = SRGB.curve.decode(greycard.correct(SRGB.curve.encode(greys)[None], light, encoding="srgb")[0])
+    assert colourfulness(corrected) < colourfulness((greys * (light @ SRGB.to_xyz[1]) / light).clip(0, 1)) / 3
+
+
 def test_bright_yellows_do_not_turn_mint():
     yellows = np.uint8([[[255, 255, 0], [255, 235, 40], [250, 240, 110], [245, 220, 60], [240, 210, 20]]])
     red, green, blue = greycard.correct(yellows, TUNGSTEN)[0].T.astype(int)
@@ -236,15 +262,6 @@ def test_a_profiles_own_curve_is_corrected_like_the_usual_ones(curve):
     own = curve.decode(greycard.correct(greycard.Image(pixels, encoding=encoding), CAST) / 65535)
     usual = SRGB.curve.decode(greycard.correct(SRGB.curve.encode(linear), CAST, encoding="srgb"))
     assert np.abs(own - usual).mean() < 0.01
-
-
-@pytest.mark.parametrize("name", ENCODINGS)
-def test_a_correction_describes_itself_in_json(name):
-    correction = Correction.for_encoding(ENCODINGS[name], CAST)
-    described = json.loads(json.dumps(correction.to_dict()))
-    assert described["matrix"] == correction.matrix.tolist()
-    assert described["curve"]["kind"] == type(correction.curve).__name__
-    assert (described["compression"] is not None) == (name in TONE_CURVED)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])

@@ -191,7 +191,7 @@ def test_a_real_header_agrees_with_the_whole_file(data, name):
 def lapse(photo, casts):
     """A fixed view with a grey card in its corner, under each cast."""
     linear = SRGB.curve.decode(photo / 255) * 0.7
-    linear[:20, :20] = 0.2
+    linear[:20, :20] = np.linspace(0.12, 0.28, 20)[:, None]  # Shaded, so that its mean is finer than one 8-bit step.
     shots = [np.uint8(255 * SRGB.curve.encode(linear * from_chroma(cast)) + 0.5) for cast in casts]
     paths = [save(f"in/{index:02}.jpg", shot) for index, shot in enumerate(shots)]
     for index, path in enumerate(paths):

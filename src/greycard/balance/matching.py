@@ -34,6 +34,8 @@ _DARKEST = 0.02
 _FEWEST_CELLS = 100
 _GREYISH = 0.1
 """In log chroma. Cameras and exposures render greys alike and strong colours differently, so greys count most."""
+_LEAST_GREYISH = 0.25
+"""At least this share of the cells count as greyish, or a few odd ones would speak for a warm reference."""
 _STEPS = 12
 _NEAR_ENOUGH = 5e-4
 
@@ -96,7 +98,7 @@ def _wanted_chroma(view: View, reference: Reference) -> Array | None:
 
 
 def matching_light(image: Image, reference: Reference) -> Array | None:
-    """None if they have too little in common. Medians pass over whatever has moved."""
+    """None if they have too little in common. Medians pass over whatever has moved, and bright cells count most."""
     view, light = View(image), as_it_came(image)
     if (wanted := _wanted_chroma(view, reference)) is None:
         return None
@@ -104,7 +106,9 @@ def matching_light(image: Image, reference: Reference) -> Array | None:
         differences = view.chroma_under(light) - wanted
         if (is_known := np.isfinite(differences).all(2)).sum() < _FEWEST_CELLS:
             return None
-        weights = 1 / (1 + (wanted[is_known] ** 2).sum(1) / _GREYISH**2) ** 2
+        colourfulness = np.hypot(*wanted[is_known].T)
+        greyish = max(_GREYISH, np.quantile(colourfulness, _LEAST_GREYISH))
+        weights = view.brightness[is_known] / (1 + (colourfulness / greyish) ** 2) ** 2
         if np.hypot(*(step := weighted_medians(differences[is_known].T, weights))) < _NEAR_ENOUGH:
             break
         light = within_gamut(light_at(chroma_of(light, image.encoding) + step, image.encoding))

@@ -1,7 +1,6 @@
 """Quick forms of `Correction.of_signal`: decode, one 3 x 3 matrix, mend the highlights, encode.
 
-Each step is a plain loop that the compiler vectorises. `ramps` holds the slope and intercept of a correction's
-shoulder, then of its compression's rising and falling ramps, which are zeros for each that it lacks.
+Each step is a plain loop that the compiler vectorises.
 """
 
 from typing import NamedTuple
@@ -17,6 +16,9 @@ SQUARE = 1
 TABLE = 2
 Numbers = tuple[np.float32, ...]
 Colour = tuple[np.float32, np.float32, np.float32]
+Mending = tuple[Numbers, bool, tuple[Numbers, ...]]
+"""The slope and intercept of a correction's shoulder, whether it has bends, and each one's numbers. What it lacks is
+zeros, so that one compiled loop serves them all."""
 
 
 class CurveCode(NamedTuple):
@@ -109,9 +111,9 @@ def _mixed(colour: Colour, matrix: Numbers) -> Colour:
 
 
 @kernel
-def _reconstruct_clipped(before: Colour, after: Colour, ramps: Numbers, floor: np.float32) -> Colour:
+def _reconstruct_clipped(before: Colour, after: Colour, shoulder: Numbers, floor: np.float32) -> Colour:
     """`after` is held between `floor` and 1, and then `highlights.reconstruct_clipped`."""
-    (r0, g0, b0), (r, g, b), slope, intercept = before, after, ramps[0], ramps[1]
+    (r0, g0, b0), (r, g, b), (slope, intercept) = before, after, shoulder
     r, g, b = _low(_high(r, floor), f32(1)), _low(_high(g, floor), f32(1)), _low(_high(b, floor), f32(1))
     r_clipped = _unit(r0 * slope + intercept)
     g_clipped = _unit(g0 * slope + intercept)
@@ -125,45 +127,42 @@ def _reconstruct_clipped(before: Colour, after: Colour, ramps: Numbers, floor: n
 
 
 @kernel
-def _compressed(before: Colour, after: Colour, ramps: Numbers) -> Colour:
-    """`highlights.limit_rise`, `limit_fall` and `keep_white`, and then held between 0 and 1."""
-    (r0, g0, b0), (r, g, b) = before, after
-    rising = _unit(g * ramps[2] + ramps[3])
-    r -= rising * _high(r - _high(g, r0), f32(0))
-    b -= rising * _high(b - _high(g, b0), f32(0))
+def _bent(before: Colour, after: Colour, mending: Mending) -> Colour:
+    """`Bends.of_rows` and `highlights.keep_white`, and then held between 0 and 1."""
+    (r0, g0, b0), (r, g, b), ((slope, intercept), _, bends) = before, after, mending
+    for r_side, g_side, b_side, r_limit, g_limit, b_limit, offset, r_push, g_push, b_push in bends:
+        side, limit = r_side * r0 + g_side * g0 + b_side * b0, r_limit * r0 + g_limit * g0 + b_limit * b0 + offset
+        amount = _high(_low(side, limit), f32(0))
+        r, g, b = r + amount * r_push, g + amount * g_push, b + amount * b_push
 
-    g_rise = g - g0
-    r += _unit(r0 * ramps[4] + ramps[5]) * _high(_low(g, r0 + g_rise) - r, f32(0))
-    b += _unit(b0 * ramps[4] + ramps[5]) * _high(_low(g, b0 + g_rise) - b, f32(0))
-
-    r_rise, b_rise = r - r0, b - b0
+    r_rise, g_rise, b_rise = r - r0, g - g0, b - b0
     lowest = _low(r0, _low(g0, b0))
-    lift = _low(_high(r_rise, _high(g_rise, b_rise)), f32(1) - lowest)
-    white = _unit(lowest * ramps[0] + ramps[1])
+    lift = _low(_high(_high(r_rise, g_rise), _high(b_rise, f32(0))), f32(1) - lowest)
+    white = _unit(lowest * slope + intercept)
     return _unit(r + white * (lift - r_rise)), _unit(g + white * (lift - g_rise)), _unit(b + white * (lift - b_rise))
 
 
 @kernel
-def _adapt(values: Array, matrix: Numbers, ramps: Numbers, floor: np.float32) -> None:
+def _adapt(values: Array, matrix: Numbers, mending: Mending, floor: np.float32) -> None:
     """Correct decoded values in place, on three planes that lie one after another."""
     count = len(values) // 3
     red, green, blue = values[:count], values[count : 2 * count], values[2 * count :]
-    has_no_clipping_point, is_tone_curved = ramps[0] == 0, ramps[2] > 0
-    if has_no_clipping_point:
+    shoulder, is_tone_curved, _ = mending
+    if shoulder[0] == 0:
         for x in range(count):
             red[x], green[x], blue[x] = _mixed((red[x], green[x], blue[x]), matrix)
     elif is_tone_curved:
         for x in range(count):
             before = red[x], green[x], blue[x]
-            red[x], green[x], blue[x] = _compressed(before, _mixed(before, matrix), ramps)
+            red[x], green[x], blue[x] = _bent(before, _mixed(before, matrix), mending)
     else:
         for x in range(count):
             before = red[x], green[x], blue[x]
-            red[x], green[x], blue[x] = _reconstruct_clipped(before, _mixed(before, matrix), ramps, floor)
+            red[x], green[x], blue[x] = _reconstruct_clipped(before, _mixed(before, matrix), shoulder, floor)
 
 
 @kernel
-def _correct(values: Array, curve: CurveCode, matrix: Numbers, ramps: Numbers) -> None:
+def _correct(values: Array, curve: CurveCode, matrix: Numbers, mending: Mending) -> None:
     _decode(values, curve)
-    _adapt(values, matrix, ramps, curve.floor)
+    _adapt(values, matrix, mending, curve.floor)
     _encode(values, curve)

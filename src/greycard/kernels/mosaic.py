@@ -37,9 +37,16 @@ def _to_levels(values: Array, black: np.float32, span: np.float32, limits: Numbe
 
 @kernel
 def correct_cells(
-    mosaic: Array, out: Array, sites: Sites, black: Array, span: Array, limits: Numbers, gains: Numbers, ramps: Numbers
+    mosaic: Array,
+    out: Array,
+    sites: Sites,
+    black: Array,
+    span: Array,
+    limits: Numbers,
+    gains: Numbers,
+    shoulder: Numbers,
 ) -> None:
-    """Scale red and blue, and mend each cell's highlights unless `ramps` are zeros.
+    """Scale red and blue, and mend each cell's highlights unless `shoulder` is zeros.
 
     Noise below black is scaled like the rest. `limits` are the type's least and greatest values, infinite for floats.
     """
@@ -49,7 +56,7 @@ def correct_cells(
     r_black, g_black, other_black, b_black = black
     r_span, g_span, other_span, b_span = span
     r_gain, b_gain = gains
-    has_clipping_point, no_floor = ramps[0] > 0, f32(-np.inf)
+    has_clipping_point, no_floor = shoulder[0] > 0, f32(-np.inf)
     for y in range(0, len(mosaic), 2):
         _split(mosaic[y], stored[0], stored[1])
         _split(mosaic[y + 1], stored[2], stored[3])
@@ -57,7 +64,7 @@ def correct_cells(
             r, b = (red[x] - r_black) / r_span, (blue[x] - b_black) / b_span
             g = _high((green[x] - g_black) / g_span, (other_green[x] - other_black) / other_span)
             scaled = r * r_gain, g, b * b_gain
-            reconstruct_clipped = _reconstruct_clipped((r, g, b), scaled, ramps, no_floor)
+            reconstruct_clipped = _reconstruct_clipped((r, g, b), scaled, shoulder, no_floor)
             is_mended = has_clipping_point & (abs(r + g + b) < np.inf)
             new_red[x] = reconstruct_clipped[0] if is_mended else scaled[0]
             new_blue[x] = reconstruct_clipped[2] if is_mended else scaled[2]

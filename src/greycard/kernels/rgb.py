@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from greycard.kernels.correction import CurveCode, Numbers, _compressed, _correct, _mixed, _rooted, _squared, _unit
+from greycard.kernels.correction import CurveCode, Mending, Numbers, _bent, _correct, _mixed, _rooted, _squared, _unit
 from greycard.kernels.jit import kernel
 from greycard.types import Array
 
@@ -38,7 +38,7 @@ def correct_rgb(
     levels: tuple[Numbers, Numbers],
     curve: CurveCode,
     matrix: Numbers,
-    ramps: Numbers,
+    mending: Mending,
 ) -> None:
     """`levels` are each channel's black, and its distance to white. `out` may be `pixels`."""
     step, gap, buffer = len(lanes), int(len(lanes) > 1), np.empty(4 * _BLOCK, f32)
@@ -53,10 +53,10 @@ def correct_rgb(
             total += r0 + g0 + b0
             if step == 4:
                 alpha[x] = r[step * x + 3]
-        if ramps[2] > 0:  # A tone-curved picture holds nothing past black or white.
+        if mending[1]:  # A tone-curved picture holds nothing past black or white.
             for i in range(len(values)):
                 values[i] = _unit(values[i])
-        _correct(values, curve, matrix, ramps)
+        _correct(values, curve, matrix, mending)
         for x in range(n):
             red[x], green[x], blue[x] = red[x] * s0 + k0, green[x] * s1 + k1, blue[x] * s2 + k2
         for x in range(0 if abs(total) < np.inf else n):  # A pixel that is not finite stays as it was.
@@ -80,7 +80,7 @@ def correct_bytes(
     span: tuple[int, int],
     code: tuple[Numbers, Numbers],
     matrix: Numbers,
-    ramps: Numbers,
+    mending: Mending,
 ) -> None:
     """`correct_rgb` in one pass, for full-range, tone-curved 8-bit pixels, with a SQUARE code that runs to 255.
 
@@ -91,7 +91,7 @@ def correct_bytes(
     for x in range(span[1] - span[0]):
         red, green, blue = step * x, step * x + gap, step * x + 2 * gap
         before = _squared(f32(r[red]), decode), _squared(f32(g[green]), decode), _squared(f32(b[blue]), decode)
-        after = _compressed(before, _mixed(before, matrix), ramps)
+        after = _bent(before, _mixed(before, matrix), mending)
         new_r[red] = np.int32(_rooted(after[0], encode) + rounding)
         new_g[green] = np.int32(_rooted(after[1], encode) + rounding)
         new_b[blue] = np.int32(_rooted(after[2], encode) + rounding)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from greycard.kernels.correction import Colour, CurveCode, Numbers, _correct, _high, _low, _unit
+from greycard.kernels.correction import Colour, CurveCode, Mending, Numbers, _correct, _high, _low, _unit
 from greycard.kernels.jit import kernel
 from greycard.types import Array
 
@@ -110,7 +110,7 @@ def correct_ycbcr(
     lines: tuple[int, int],
     curve: CurveCode,
     matrix: Numbers,
-    ramps: Numbers,
+    mending: Mending,
 ) -> None:
     """Correct, in place, the pixels of this range of `lines` of chroma.
 
@@ -139,7 +139,7 @@ def correct_ycbcr(
             r0[x], g0[x], b0[x] = _to_rgb(mean[x] * each, cb[x], cr[x], coding)
         for i in range(3 * n):
             after[i] = before[i]
-        _correct(after, curve, matrix, ramps)
+        _correct(after, curve, matrix, mending)
         for i in range(3 * n):
             after[i] -= before[i]
         for x in range(n):

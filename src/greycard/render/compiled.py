@@ -17,15 +17,16 @@ from greycard.kernels import halves, stages
 from greycard.kernels import mosaic as mosaic_kernels
 from greycard.kernels import rgb as rgb_kernels
 from greycard.kernels import ycbcr as ycbcr_kernels
-from greycard.kernels.correction import CurveCode, Numbers
+from greycard.kernels.correction import CurveCode, Mending, Numbers
 from greycard.kernels.jit import over_rows, read_only
 from greycard.render.correction import Correction, floor_of
+from greycard.render.tone_curved import BENDS
 from greycard.types import Array
 
 _TABLE_STEPS = 65535
 """So fine that nothing need be interpolated, and every 8- or 16-bit signal has an entry of its own."""
 _BYTE_TOP = 255
-_RAMP_NUMBERS = 6
+_NO_BENDS = ((np.float32(0),) * 10,) * BENDS
 _NO_CHANGE = Correction(curves.LINEAR, np.eye(3), None)
 
 
@@ -50,12 +51,16 @@ def curve_code(curve: curves.Curve) -> CurveCode:
 
 
 @lru_cache(32)
-def _settings(correction: Correction, *, bgr: bool) -> tuple[Numbers, Numbers]:
-    """The matrix for this order of channels, and the ramps."""
-    ramps = [correction.shoulder, *(correction.compression or ())] if correction.shoulder else []
-    lines = [number for start, end in ramps for number in (1 / (end - start), -start / (end - start))]
-    matrix = (correction.matrix[::-1, ::-1] if bgr else correction.matrix).ravel().tolist()
-    return tuple(map(np.float32, matrix)), tuple(map(np.float32, lines + [0.0] * (_RAMP_NUMBERS - len(lines))))
+def _settings(correction: Correction, *, bgr: bool) -> tuple[Numbers, Mending]:
+    """The matrix and what follows it, for this order of channels."""
+    order, shoulder, rows = slice(None, None, -1 if bgr else 1), np.zeros(2, np.float32), _NO_BENDS
+    if correction.shoulder:
+        start, end = correction.shoulder
+        shoulder[:] = 1 / (end - start), -start / (end - start)
+    if correction.bends:
+        rows = tuple(map(tuple, np.concatenate([part[:, order] for part in correction.bends], 1, dtype=np.float32)))
+    matrix = correction.matrix[order, order].astype(np.float32)
+    return tuple(matrix.flat), (tuple(shoulder), bool(correction.bends), rows)
 
 
 @lru_cache(32)
@@ -197,9 +202,9 @@ def correct_mosaic(
     out: Array,
 ) -> None:
     """A contiguous mosaic of whole cells, into another. `limits` are the least and greatest values to store."""
-    ramps = _settings(correction, bgr=False)[1]
+    shoulder = _settings(correction, bgr=False)[1][0]
     gains = np.float32(correction.matrix[0, 0]), np.float32(correction.matrix[2, 2])
-    settings = sites, black, span, tuple(map(np.float32, limits)), gains, ramps
+    settings = sites, black, span, tuple(map(np.float32, limits)), gains, shoulder
     width = mosaic.shape[1]
     source, target = read_only(mosaic).reshape(-1, 2, width), out.reshape(-1, 2, width)
 

@@ -3,9 +3,8 @@
 `Correction.of_signal` is the definition, and `of_rows` can be traced. The loops in `kernels/` are quicker forms of it.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -19,8 +18,8 @@ from greycard.core.levels import CLIPPED
 from greycard.core.shading import Shading
 from greycard.render import highlights, tone_curved
 from greycard.render.amount import FULL, Amount, Recolouring
-from greycard.render.highlights import Compression
 from greycard.render.sensor_light import less_mood
+from greycard.render.tone_curved import Bends
 from greycard.types import Array
 
 SENSOR_SHOULDER = Ramp(0.96, CLIPPED)
@@ -36,7 +35,7 @@ class Correction:
     """Decode with `curve`, multiply by `matrix`, keep the highlights white, and encode again.
 
     `shoulder` is where a decoded channel comes to count as clipped. Without one the picture has no clipping point,
-    so nothing is reconstructed or limited. Only a tone-curved picture has a `compression`.
+    so nothing is reconstructed or limited. Only a tone-curved picture has `bends`.
 
     There are two optional stages. One that has a `shading` divides that out, and comes before a picture's light is
     found. A `recolouring` follows the light, `strength` of the way, and the whole is then applied as a `table`.
@@ -45,7 +44,7 @@ class Correction:
     curve: curves.Curve
     matrix: Array
     shoulder: Ramp | None
-    compression: Compression | None = None
+    bends: Bends | None = None
     shading: Shading | None = None
     recolouring: Recolouring | None = None
     strength: float = 1.0
@@ -66,16 +65,14 @@ class Correction:
     @classmethod
     def _for_tone_curve(cls, encoding: Encoding, light: Array, amount: Amount) -> "Correction":
         target = encoding.from_xyz @ amount.colour_left(encoding.to_xyz @ light, D65)
-        matrix = tone_curved.balancing_matrix(encoding, light, target, amount.strength)
+        matrix, bends = tone_curved.balancing(encoding, light, target, amount.strength)
         curve, recolouring = tone_curved.flattened(encoding.curve)[0], amount.recolouring if amount.strength else None
-        return cls(
-            curve, matrix, tone_curved.SHOULDER, tone_curved.FITTED.compression, None, recolouring, amount.strength
-        )
+        return cls(curve, matrix, tone_curved.SHOULDER, bends, None, recolouring, amount.strength)
 
     @classmethod
     def for_shading(cls, shading: Shading, image: Image) -> "Correction":
         plain = cls.for_image(image, np.ones(3))
-        power = tone_curved.flattened(image.encoding.curve)[1] if image.encoding and plain.compression else 1
+        power = tone_curved.flattened(image.encoding.curve)[1] if image.encoding and plain.bends else 1
         return replace(plain, shading=replace(shading, gains=shading.gains**power))
 
     @classmethod
@@ -90,8 +87,10 @@ class Correction:
         return cls.for_encoding(image.encoding, light, amount, _ceiling_of(image))
 
     def brightened(self, gain: float, encoding: Encoding) -> "Correction":
-        power = tone_curved.flattened(encoding.curve)[1] if self.compression else 1
-        return replace(self, matrix=self.matrix * gain**power)
+        if self.bends is None:
+            return replace(self, matrix=self.matrix * gain)
+        gain **= tone_curved.flattened(encoding.curve)[1]
+        return replace(self, matrix=self.matrix * gain, bends=self.bends._replace(pushes=self.bends.pushes * gain))
 
     @cached_property
     def changes_nothing(self) -> bool:
@@ -110,16 +109,6 @@ class Correction:
         lattice = np.indices((side,) * 3, np.float32).reshape(3, -1).T / np.float32(side - 1)
         return self.of_signal(lattice).clip(0, 1).astype(np.float32, order="C").reshape(side, side, side, 3)
 
-    def to_dict(self) -> dict[str, Any]:
-        """All that another program needs to repeat `of_signal`, ready for JSON. A ramp is its start and its end."""
-        curve: Any = self.curve
-        return {
-            "curve": {"kind": type(curve).__name__, **asdict(curve)},
-            "matrix": self.matrix.tolist(),
-            "shoulder": self.shoulder,
-            "compression": self.compression._asdict() if self.compression else None,
-        }
-
     def of_signal(self, signal: Array) -> Array:
         """Float r, g, b along the last axis, with black at 0 and white at 1, corrected."""
         if self.recolouring is None:
@@ -134,7 +123,7 @@ class Correction:
         """The light's part of `of_signal`, for ... x 3 x N. Work along an axis of three is several times slower."""
         if self.curve == curves.LINEAR:
             return self._of_decoded(signal)
-        if self.compression is not None:  # A resize may overshoot, but such a picture holds nothing past white.
+        if self.bends is not None:  # A resize may overshoot, but such a picture holds nothing past white.
             signal = signal.clip(0, 1)
         return self.curve.encode(self._of_decoded(self.curve.decode(signal).astype(signal.dtype, copy=False)))
 
@@ -142,9 +131,8 @@ class Correction:
         after: Array = self.matrix.astype(before.dtype) @ before
         if self.shoulder is None:
             return after
-        if self.compression is not None:
-            after = highlights.limit_rise(before, after, self.compression.rising)
-            after = highlights.limit_fall(before, after, self.compression.falling)
+        if self.bends is not None:
+            after = after + self.bends.of_rows(before)
             return highlights.keep_white(before, after, self.shoulder).clip(0, 1)
         after = after.clip(floor_of(self.curve), 1)
         if possibly((before > self.shoulder.start).any()):

@@ -4,19 +4,10 @@ Each function takes colours `before` and `after` the matrix, as ... x 3 x N, so 
 moves a colour that the matrix left alone.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from greycard.core.arrays import Ramp
 from greycard.types import Array
-
-
-class Compression(NamedTuple):
-    """Where a tone curve has pressed colours towards white, so that they hold less of the cast than midtones do."""
-
-    rising: Ramp
-    falling: Ramp
 
 
 def _channels(colours: Array) -> tuple[Array, Array, Array]:
@@ -47,23 +38,9 @@ def reconstruct_clipped(before: Array, after: Array, shoulder: Ramp) -> Array:
     return reconstructed
 
 
-def limit_rise(before: Array, after: Array, rising: Ramp) -> Array:
-    """In a bright pixel, red or blue rises less once it has passed green. A lamplit wall would turn blue."""
-    green = after[..., 1:2, :]
-    limited: Array = after - rising.at(green) * np.maximum(after - np.maximum(green, before), 0)
-    return limited
-
-
-def limit_fall(before: Array, after: Array, falling: Ramp) -> Array:
-    """A bright red or blue does not fall further behind green than it was. Yellow would turn mint."""
-    behind = np.maximum(before[..., 1:2, :] - before, 0)
-    limited: Array = after + falling.at(before) * np.maximum(after[..., 1:2, :] - behind - after, 0)
-    return limited
-
-
 def keep_white(before: Array, after: Array, shoulder: Ramp) -> Array:
     """A pixel that was all but white keeps its colour. Its channels rise together, so no gradient turns back."""
     rise, lowest = after - before, _lowest(before)
-    lift = np.minimum(_highest(rise), 1 - lowest)
+    lift = np.minimum(np.maximum(_highest(rise), 0), 1 - lowest)
     kept: Array = after + shoulder.at(lowest) * (lift - rise)
     return kept

@@ -13,6 +13,7 @@ import pyvips
 
 from greycard.colour import curves, temperature
 from greycard.colour.adaptation import BRADFORD
+from greycard.colour.angles import CHROMA_AXES
 from greycard.colour.log_curves import Log
 from greycard.colour.spaces import SRGB, Encoding
 from greycard.core.arrays import shrunk_shape
@@ -65,8 +66,11 @@ CONSTANTS = {
     "faintest": FAINTEST,
     "bradford": BRADFORD,
     "toneInputs": _TONE_INPUTS,
-    "stretches": tone_curved.STRETCHES,
-    "mixing": tone_curved.FITTED.mixing,
+    "chromaAxes": CHROMA_AXES,
+    "strongestCast": tone_curved.STRONGEST_CAST,
+    "halfShaped": tone_curved.HALF_SHAPED,
+    "middle": tone_curved.MIDDLE,
+    **{name: part.round(5) for name, part in tone_curved.learned()._asdict().items() if name != "sensor"},
 }
 
 
@@ -197,7 +201,7 @@ def _encoding_profile(encoding: Encoding, curve: curves.Curve) -> dict[str, Any]
 
 def _of_photo(image: Image, encoding: Encoding, signal: Array, longest: int) -> PagePicture:
     correction = Correction.for_image(image, np.ones(3))
-    highlights = {name: correction.to_dict()[name] for name in ("shoulder", "compression")}
+    highlights = {"shoulder": correction.shoulder, "isToneCurved": bool(correction.bends)}
     levels = _small_levels((255 * signal.clip(0, 1) ** (1 / _stored_gamma(encoding)) + 0.5).astype(np.uint8), longest)
     monochrome = bool(np.percentile(np.ptp(levels[::4, ::4], axis=-1), 99.9) <= _GREY_SPREAD)
     profile = _encoding_profile(encoding, correction.curve) | highlights

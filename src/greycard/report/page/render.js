@@ -52,17 +52,36 @@ function sensorPainter(photo, light) {
   };
 }
 
-function toneCurvedMatrix({ toXyz, toSensor, power, target }, light) {
+/** The mixing and the bends for the chroma `cast`. */
+function shaping(cast) {
+  const { hidden, hidden_bias, answer, answer_bias, chromaAxes, strongestCast, halfShaped, middle } = shoot.constants;
+  const inputs = cast.map((v, axis) => clamp(v, -strongestCast[axis], strongestCast[axis]));
+  const layer = (weights, biases, values) => weights.map((row, i) => row.reduce((sum, w, j) => sum + w * values[j], biases[i]));
+  const numbers = layer(answer, answer_bias, layer(hidden, hidden_bias, inputs).map((v) => Math.max(v, 0)));
+  const share = Math.hypot(...cast) / (Math.hypot(...cast) + halfShaped);
+  const inChannels = ([along, across]) => chromaAxes[0].map((v, c) => along * v + across * chromaAxes[1][c]);
+  const bends = [];
+  while (numbers.length > 6) {
+    const [side, limit, [offset], push] = [2, 3, 1, 3].map((count) => numbers.splice(0, count));
+    const shared = limit.map((v) => share * v);
+    bends.push({ side: inChannels(side), limit: shared, offset: share * offset - dot(shared, [middle, middle, middle]), push });
+  }
+  return { mixing: [0, 1, 2].map((row) => inChannels(numbers.splice(0, 2)).map((v, c) => (row === c) + share * v)), bends };
+}
+
+function toneCurvedBalancing({ toXyz, toSensor, power, target }, light) {
   const flatten = (rgb) => rgb.map((v) => Math.max(v, 0) ** power);
-  const sensed = (rgb) => apply(toSensor, flatten(rgb)).map((v) => Math.max(v, faintest));
+  const flatLight = flatten(light.map((v) => v / dot(toXyz[1], light)));
   const luminance = (flat) => dot(toXyz[1], flat.map((v) => Math.max(v, 0) ** (1 / power)));
-  const [seen, wanted] = [sensed(light), sensed(target)];
-  const { stretches, mixing } = shoot.constants;
-  const reached = stretches.map((ends) => ramp(ends, Math.log((wanted[2] * seen[0]) / (seen[2] * wanted[0]))));
-  const mixed = (row, c) => (row === c) + dot(reached, mixing.map((matrix) => matrix[row][c]));
-  const balance = wanted.map((to, row) => seen.map((from, c) => (to * mixed(row, c)) / from));
-  const matrix = product(inverse(toSensor), product(balance, toSensor));
-  return scaled(matrix, (luminance(flatten(light)) / luminance(apply(matrix, flatten(light)))) ** power);
+  const [seen, wanted] = [flatLight, flatten(target)].map((flat) => apply(toSensor, flat).map((v) => Math.max(v, faintest)));
+  const { mixing, bends } = shaping(apply(shoot.constants.chromaAxes, seen.map((v, c) => Math.log(v / wanted[c]))));
+  const inwards = product(diagonal(seen.map((v) => 1 / v)), toSensor);
+  let outwards = product(inverse(toSensor), diagonal(wanted));
+  outwards = scaled(outwards, (luminance(flatLight) / luminance(apply(outwards, apply(inwards, flatLight)))) ** power);
+  return {
+    matrix: product(outwards, product(mixing, inwards)),
+    bends: bends.map((bend) => ({ ...bend, side: apply(transposed(inwards), bend.side), push: apply(outwards, bend.push) })),
+  };
 }
 
 function adaptationMatrix({ toXyz, target }, light) {
@@ -74,20 +93,18 @@ function adaptationMatrix({ toXyz, target }, light) {
   return scaled(matrix, 1 / dot(toXyz[1], apply(matrix, source)));
 }
 
-/** `eased`, `held` and `whitened`, in place. */
-function mendToneCurved(before, after, { compression, shoulder }) {
-  const green = after[1];
-  for (let c = 0; c < 3; c += 2) {
-    after[c] -= ramp(compression.rising, green) * Math.max(after[c] - Math.max(green, before[c]), 0);
-    const behind = Math.max(before[1] - before[c], 0);
-    after[c] += ramp(compression.falling, before[c]) * Math.max(green - behind - after[c], 0);
+/** `Bends.of_rows` and `keep_white`, in place. */
+function mendToneCurved(before, after, bends, { shoulder }) {
+  for (const { side, limit, offset, push } of bends) {
+    const amount = Math.max(Math.min(dot(side, before), dot(limit, before) + offset), 0);
+    for (let c = 0; c < 3; c++) after[c] += amount * push[c];
   }
   const lowest = Math.min(before[0], before[1], before[2]);
-  const lift = Math.min(Math.max(after[0] - before[0], after[1] - before[1], after[2] - before[2]), 1 - lowest);
+  const lift = Math.min(Math.max(after[0] - before[0], after[1] - before[1], after[2] - before[2], 0), 1 - lowest);
   for (let c = 0; c < 3; c++) after[c] += ramp(shoulder, lowest) * (lift - (after[c] - before[c]));
 }
 
-/** `mended`, in place. */
+/** `reconstruct_clipped`, in place. */
 function mendClipped(before, after, { shoulder, linear }) {
   for (let c = 0; c < 3; c++) after[c] = clamp(after[c], Math.min(linear[0], 0), 1);
   const middle = clamp(after[0], Math.min(after[1], after[2]), Math.max(after[1], after[2]));
@@ -115,16 +132,16 @@ function toScreen(rgb, { toXyz, screen }) {
 const unflatteners = new Map();
 
 function renderedPainter({ profile }, light) {
-  const { decoded, linear, compression, shoulder } = profile;
-  const matrix = (compression ? toneCurvedMatrix : adaptationMatrix)(profile, light);
+  const { decoded, linear, isToneCurved, shoulder } = profile;
+  const { matrix, bends } = isToneCurved ? toneCurvedBalancing(profile, light) : { matrix: adaptationMatrix(profile, light) };
   if (!unflatteners.has(profile)) unflatteners.set(profile, tabulated((v) => interpolate(v, decoded, linear)));
   const unflatten = unflatteners.get(profile);
   const before = new Float64Array(3);
   return (stored, i, out) => {
     for (let c = 0; c < 3; c++) before[c] = decoded[stored[i + c]];
     applyInto(out, matrix, before[0], before[1], before[2]);
-    if (compression) {
-      mendToneCurved(before, out, profile);
+    if (bends) {
+      mendToneCurved(before, out, bends, profile);
       for (let c = 0; c < 3; c++) out[c] = unflatten(out[c]);
     } else if (shoulder) mendClipped(before, out, profile);
     toScreen(out, profile);

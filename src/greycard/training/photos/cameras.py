@@ -23,16 +23,22 @@ _SRGB_TO_PROPHOTO = np.array([[0.529, 0.33, 0.141], [0.098, 0.874, 0.028], [0.01
 
 PLAIN = 0.14
 """The share with no tone curve, whose casts are plain gains on the finished photo, as an editor's are."""
-CURVE_SHARES = {"each channel": 0.38, "keeping hue": 0.47, "luminance": 0.15}
+CURVE_SHARES = {"each channel": 0.44, "keeping hue": 0.42, "luminance": 0.14}
 """Makers bend each channel. Adobe bends the highest and the lowest in ProPhoto's primaries. Phones bend luminance."""
 CONTRASTS = (1.0, 1.55)
-MOST_SHOULDER = 9.0
+MOST_SHOULDER = 10.0
+"""Adobe's curve has a contrast of about 1.35 and a shoulder of 5. The draws lie around it."""
 SATURATIONS = (0.9, 1.25)
+SOFT_GAMUT = 0.5
+"""The share that ease strong colours towards the edge of sRGB. The others clip them there."""
+EASED_FROM = (0.7, 0.95)
+"""The saturation at which that begins."""
 _BURNT_FROM = 0.9
 """The linear level from which a photo's pixel is burnt."""
 _MOST_BURNT = 6.0
 """It was then up to so many times brighter than white."""
 _TINY = 1e-6
+_NEVER = 9.0
 
 
 class Cameras(NamedTuple):
@@ -45,6 +51,7 @@ class Cameras(NamedTuple):
     shoulder: Tensor
     keeps_hue: Tensor
     bends_luminance: Tensor
+    eased_from: Tensor
     is_plain: Array
 
     @classmethod
@@ -55,8 +62,9 @@ class Cameras(NamedTuple):
         sensors[is_plain & (rng.random(count) < 0.5)] = np.eye(3)
         saturation = np.where(is_plain, 1, rng.uniform(*SATURATIONS, count))[:, None, None]
         is_wide = (kind == "keeping hue") | (rng.random(count) < 0.25)
-        strength = rng.random(count) * ~is_plain  # A contrasty curve needs a shoulder, or the picture would be dark.
-        shoulder = MOST_SHOULDER * (strength * rng.uniform(0.4, 1, count)) ** 1.3
+        strength = np.sqrt(rng.random(count)) * ~is_plain  # More contrast needs more shoulder, or it would be dark.
+        shoulder = MOST_SHOULDER * (strength * rng.uniform(0.5, 1, count)) ** 1.3
+        is_soft = ~is_plain & (rng.random(count) < SOFT_GAMUT)
         return cls(
             sensors,
             saturation * np.eye(3) + (1 - saturation) * SRGB.to_xyz[1],
@@ -65,6 +73,7 @@ class Cameras(NamedTuple):
             each(shoulder),
             each(kind == "keeping hue"),
             each(kind == "luminance"),
+            each(np.where(is_soft, rng.uniform(*EASED_FROM, count), _NEVER)),
             is_plain,
         )
 
@@ -88,10 +97,16 @@ class Cameras(NamedTuple):
         to_sensor = self.to_sensor + np.multiply.outer(warmth.clip(-0.3, 0.9) * ~self.is_plain, _PER_WARMTH)
         return np.asarray(self.to_curve_space @ self.saturation @ np.linalg.inv(to_sensor))
 
+    def _eased(self, colours: Tensor) -> Tensor:
+        """A channel that is far below the highest nears nothing, and does not reach it."""
+        highest = colours.amax(1, keepdim=True)
+        excess = (1 - colours / highest - self.eased_from).relu()
+        return colours + highest * (excess - excess * (1 + (excess / (1 - self.eased_from)).square()).rsqrt())
+
     def rendered(self, scenes: Tensor, warmth: Array) -> Tensor:
         """Linear sRGB. It is not yet clipped to that gamut."""
         bent = self._bent(mixed(self._from_sensor(warmth), scenes.clamp(max=1)))
-        return mixed(np.linalg.inv(self.to_curve_space), bent)
+        return self._eased(mixed(np.linalg.inv(self.to_curve_space), bent))
 
     def scenes_behind(self, photos: Tensor, warmth: Array, rng: np.random.Generator) -> Tensor:
         """The inverse of `rendered`. A burnt highlight stays white under any balance, so it proves nothing."""

@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from greycard.colour.angles import CHROMA_AXES
 from greycard.colour.spaces import SRGB
-from greycard.core.arrays import Ramp
 from greycard.core.light import FAINTEST
 from greycard.estimators.common_space import from_sensor_like
 from greycard.models.layers import constant
@@ -21,38 +20,52 @@ _HUE_PER_CHROMA = 0.015
 """CIE94's weights, with CIEDE2000's stretch of a* near grey and its usual weight for lightness."""
 
 
-def _at(ramp: Ramp | Tensor, values: Tensor) -> Tensor:
-    return ((values - ramp[0]) / (ramp[1] - ramp[0])).clamp(0, 1)
-
-
 class ColourError(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, learned: tone_curved.Learned | None = None) -> None:
+        """By default it corrects as the product does."""
         super().__init__()
+        learned = learned or tone_curved.learned()
         self.power = tone_curved.flattened(SRGB.curve)[1]
-        self.to_sensor, self.mixing, self.compression = (constant(np.array(part)) for part in tone_curved.FITTED)
-        self.stretches = constant(tone_curved.STRETCHES)
+        self.learned = nn.Module()
+        for name, part in learned._asdict().items():
+            setattr(self.learned, name, constant(part))
+        self.strongest_cast = constant(tone_curved.STRONGEST_CAST)
         self.axes, self.to_srgb = constant(CHROMA_AXES), constant(from_sensor_like(SRGB))
         self.to_xyz = constant(SRGB.to_xyz / SRGB.to_xyz.sum(1, keepdims=True))
         self.to_lab = constant(
             np.array([[0, 116, 0], [500 * _GREY_STRETCH, -500 * _GREY_STRETCH, 0], [0, 200, -200.0]])
         )
 
-    def corrected(self, linear: Tensor, chroma: Tensor) -> Tensor:
-        """`Correction.of_signal` for sRGB, in linear light and with gradients. A test holds the two together."""
+    def light_of(self, chroma: Tensor) -> Tensor:
+        """In linear sRGB, with a luminance of one."""
         light = (chroma @ self.axes).exp() @ self.to_srgb.T
         light = torch.maximum(light, FAINTEST * light.amax(1, keepdim=True))
-        seen = (light / (light @ self.to_xyz[1])[:, None]) ** self.power @ self.to_sensor.T
+        return light / (light @ self.to_xyz[1])[:, None]
+
+    def balanced(self, before: Tensor, chroma: Tensor) -> tuple[Tensor, Tensor]:
+        """`tone_curved.balancing` for flattened sRGB: what its matrix gives, and what its bends add."""
+        sensor, hidden, hidden_bias, answer, answer_bias = self.learned.buffers()
+        sensor = sensor / sensor.sum(1, keepdim=True)
+        seen = self.light_of(chroma) ** self.power @ sensor.T
+        cast = seen.log() @ self.axes.T
+        features = (cast.clamp(-self.strongest_cast, self.strongest_cast) @ hidden.T + hidden_bias).relu()
+        numbers, size = features @ answer.T + answer_bias, (cast.square().sum(1) + _TINY**2).sqrt()[:, None, None]
+        share, mixing = size / (size + tone_curved.HALF_SHAPED), numbers[:, -6:].view(-1, 3, 2)
+        sides, limits, offsets, pushes = torch.split(numbers[:, :-6].view(-1, tone_curved.BENDS, 9), [2, 3, 1, 3], 2)
+        relative, outwards = before @ sensor.T / seen[:, None], sensor.inverse().T
+        tints = relative @ self.axes.T
+        most = share * ((before - tone_curved.MIDDLE) @ limits.mT + offsets.mT)
+        amounts = torch.minimum(tints @ sides.mT, most).relu()
+        return (relative + share * tints @ mixing.mT) @ outwards, amounts @ pushes @ outwards
+
+    def corrected(self, linear: Tensor, chroma: Tensor) -> Tensor:
+        """`Correction.of_signal` for sRGB, in linear light and with gradients. A test holds the two together."""
         before = linear.clamp(min=_TINY) ** self.power
-        reached = _at(self.stretches.T, (seen[:, :1] / seen[:, 2:]).log())
-        mixing = torch.eye(3, device=seen.device) + torch.tensordot(reached, self.mixing, 1)
-        after = before @ (self.to_sensor.inverse() @ (mixing / seen[:, None]) @ self.to_sensor).mT
-        (rising, falling), green = self.compression, after[..., 1:2]
-        after = after - _at(rising, green) * (after - torch.maximum(green, before)).relu()
-        after = after + _at(falling, before) * (green - (before[..., 1:2] - before).relu() - after).relu()
+        after = torch.add(*self.balanced(before, chroma))
         rise, lowest = after - before, before.amin(2, keepdim=True)
-        after = after + _at(tone_curved.SHOULDER, lowest) * (
-            torch.minimum(rise.amax(2, keepdim=True), 1 - lowest) - rise
-        )
+        start, end = tone_curved.SHOULDER
+        whiteness = ((lowest - start) / (end - start)).clamp(0, 1)
+        after = after + whiteness * (torch.minimum(rise.amax(2, keepdim=True).relu(), 1 - lowest) - rise)
         corrected: Tensor = after.clamp(_TINY, 1) ** (1 / self.power)
         return corrected
 

@@ -21,7 +21,7 @@ _LEAST_CLIPPED = 0.004
 _BURNT = 6.0
 """How many times brighter than the clipping point such a pixel is taken to have been."""
 _METERED_QUANTILE = 0.9
-_METERED_LEVELS = (0.09, 0.65)
+_METERED_LEVELS = (0.07, 0.55)
 """A scene is exposed so that that quantile of its brightness lies in this range, as a share of white."""
 _SHARP = 0.3
 """The share that keep the grain of single pixels."""
