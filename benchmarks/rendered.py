@@ -117,8 +117,10 @@ def _best_light(wrong, right):
     def difference(logs):
         return mean_difference(greycard.correct(wrong[::6, ::6], light(logs)), right[::6, ::6])
 
-    options = {"initial_simplex": [[0, 0], [0.3, -0.3], [0.3, 0.3]], "xatol": 0.005, "fatol": 0.005}
-    return light(minimize(difference, [0, 0], method="Nelder-Mead", options=options).x)
+    ratio = np.log(wrong.mean((0, 1)) / right.mean((0, 1))) * 2.2  # From white, the search can stop far from the best.
+    simplex = ratio[::2] - ratio[1] + np.array([[0, 0], [0.3, -0.3], [0.3, 0.3]])
+    options = {"initial_simplex": simplex, "xatol": 0.005, "fatol": 0.005}
+    return light(minimize(difference, simplex[0], method="Nelder-Mead", options=options).x)
 
 
 def with_right_ones(paths):

@@ -40,8 +40,8 @@ VOLUMES = (0.2, 1.6)
 RISES = (0.1, 4.0)
 """The least and the most for each channel along a grey ramp, as a multiple of the ramp's own."""
 STICKY_REACH = (0.55, 1.7)
-"""On those lights, for `sticky`. A user may pick a grey of any tint, but a lamp that leaves no blue must lose colour."""
-TINT_TOLERANCE = 0.35
+"""Scales those lights for `sticky`. A picked grey may have any tint, but a lamp with no blue must lose colour."""
+TINT_TOLERANCE = 0.25
 """The share by which a faint tint may differ from what plain gains leave, short of the highlights."""
 FOLDING_COST, UNEVEN_COST, STICKY_COST, MINT_COST = 3, 10, 10, 40
 STICKY_SHARE = 0.6

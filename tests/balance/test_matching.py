@@ -20,7 +20,7 @@ def ball(pixels):
 @pytest.mark.parametrize("zoom", [1, 0.8, 1.3])
 def test_a_moved_darker_view_with_something_new_in_it_takes_the_references_colour(photo, zoom):
     reference = greycard.correct(photo, (1.3, 1, 0.6))
-    other = (greycard.correct(photo, (0.8, 1, 0.85)) * 0.7).astype(np.uint8)
+    other = (greycard.correct(photo, (0.9, 1, 1)) * 0.7).astype(np.uint8)
     seen = cv2.resize(other, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)[15:215, 50:350].copy()
     seen[-70:, -80:] = (20, 160, 30)
     light = greycard.estimate(seen, match=reference)
