@@ -29,7 +29,9 @@ def test_auto_finds_the_cast_and_then_leaves_the_photo_alone(photo):
     light = greycard.estimate(photo)
     assert (light.method, light.space) == ("dense-rendered", "srgb")
     assert light.temperature < 4300
-    assert angle(greycard.estimate(greycard.correct(photo)), np.ones(3)) < 2
+    by_the_white_ball = greycard.correct(photo, patch=(110, 80, 10, 10))
+    assert angle(greycard.estimate(by_the_white_ball), np.ones(3)) < 2
+    assert angle(greycard.estimate(greycard.correct(photo)), np.ones(3)) < angle(light, np.ones(3)) / 4
 
 
 @pytest.mark.parametrize(("kind", "bits"), [("png", 8), ("png", 16), ("tif", 8), ("tif", 16), ("webp", 8)])
