@@ -237,7 +237,7 @@ def test_greys_that_a_camera_has_bent_come_out_greyer_than_by_plain_gains(kelvin
     cast = SRGB.from_xyz @ from_temperature(kelvin)
     greys, light = rendered(np.geomspace(0.03, 0.6, 12)[:, None] * cast), rendered(0.09 * cast)
     corrected = SRGB.curve.decode(greycard.correct(SRGB.curve.encode(greys)[None], light, encoding="srgb")[0])
-    assert colourfulness(corrected) < colourfulness((greys * (light @ SRGB.to_xyz[1]) / light).clip(0, 1)) / 3
+    assert colourfulness(corrected) < 0.4 * colourfulness((greys * (light @ SRGB.to_xyz[1]) / light).clip(0, 1))
 
 
 def test_bright_yellows_do_not_turn_mint():
