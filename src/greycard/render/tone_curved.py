@@ -21,7 +21,7 @@ from greycard.types import Array
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "correction.safetensors"
 BENDS = 4
-"""Each slows the loops by a tenth, and more gain little."""
+"""Each costs time in the loops, and more gain little."""
 STRONGEST_CAST = np.array([1.8, 0.45])
 """The chroma, along and across the locus, up to which the perceptron is taught. It sees no more of any cast."""
 HALF_SHAPED = 0.3
