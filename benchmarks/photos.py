@@ -12,18 +12,22 @@ from pathlib import Path
 
 import numpy as np
 import rawpy
-from common import DATA, MODEL, SPLIT, draw_sheet, read_photo, run_chosen
+from common import DATA, MODEL, SPLIT, draw_sheet, mean_difference, read_photo, run_chosen
 
 import greycard
 from greycard.colour.angles import recovery_error
 from greycard.colour.spaces import SRGB
 from greycard.colour.temperature import from_temperature
+from greycard.estimators.common_space import light_at
 from greycard.estimators.sampling import to_sensor_like
+from greycard.training.photos.casts import PRESETS
 
 WHITE = np.ones(3)
 MILD_CASTS = [SRGB.from_xyz @ from_temperature(*light) for light in ((5050, 10), (5050, 3), (9200, 14), (9200, 6))]
 CASTS = [SRGB.from_xyz @ from_temperature(*light) for light in ((4050, 10), (4050, -4), (16000, 18), (16000, 2))]
 """Warm and cool, a little to either side of the locus: about 10 and about 20 degrees from white."""
+SET_FOR_LAMPS = light_at(-PRESETS[0], SRGB)
+"""The blue of daylight, when the camera's balance was left at 2850 K."""
 JUDGED = {
     "finished": (5, "most 5"),
     "cast": (10, "least 9"),
@@ -46,11 +50,18 @@ def everyday_photos(split, *folders):
 
 
 def landscape_photos(split):
-    """An even choice, and those that autumn or a sunset fills."""
+    """An even choice; those that autumn or a sunset fills; and those that ice, water or dusk does."""
     folder = Path(os.environ["GREYCARD_LANDSCAPES"], "seg_test" if split == "validation" else "seg_pred")
     photos = list(map(read_photo, sorted(folder.rglob("*.jpg"))))
-    by_warmth = sorted(photos, key=lambda pixels: (pixels[..., 1].mean() + 5) / (pixels[..., 0].mean() + 5))
-    return {"landscapes": photos[:: len(photos) // 600], "the reddest landscapes": by_warmth[: len(photos) // 25]}
+    by_red, by_blue = (
+        sorted(photos, key=lambda pixels: (pixels[..., less].mean() + 5) / (pixels[..., more].mean() + 5))
+        for more, less in ((0, 1), (2, 0))
+    )
+    return {
+        "landscapes": photos[:: len(photos) // 600],
+        "the reddest landscapes": by_red[: len(photos) // 25],
+        "the bluest landscapes": by_blue[: len(photos) // 25],
+    }
 
 
 def _moves(name, pictures, sources=None):
@@ -115,13 +126,20 @@ def everyday():
             f"or {beside_own.mean() / size:.2f} from its own look; the radius covers {covered.mean():.0%} (87 to 93%)",
             flush=True,
         )
+        spoilt = enumerate(zip(*under_casts(pictures, casts), strict=True))
+        differences = [mean_difference(greycard.correct(*case), pictures[index // 2]) for index, case in spoilt]
+        print(f"  given the true light, the median CIEDE2000 is {np.median(differences):.2f}")
 
 
 def landscapes():
-    for name, pictures in landscape_photos(SPLIT).items():
+    groups = landscape_photos(SPLIT)
+    for name, pictures in groups.items():
         moves, _ = _moves(name, pictures)
         print(f"{name}, {len(pictures)} photos: {np.mean(moves > 5):.1%} move over 5 degrees,", end=" ")
         print(f"{np.mean(moves > 10):.1%} over 10, and the most by {moves.max():.0f}", flush=True)
+    lights = [_estimate(with_cast(pixels, SET_FOR_LAMPS, True)).illuminant for pixels in groups["landscapes"]]
+    left = recovery_error(lights, SET_FOR_LAMPS) / recovery_error(WHITE, SET_FOR_LAMPS)
+    print(f"set for lamps: a mean of {left.mean():.2f} of the cast remains, and over half in {np.mean(left > 0.5):.0%}")
 
 
 def faces():
