@@ -32,7 +32,18 @@ from greycard.training.settings import CAST_PRIOR
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from common import MODEL, read_photo
 from events import read_shots
-from photos import CASTS, MILD_CASTS, SHIFTS, WHITE, everyday_photos, landscape_photos, shifted, under_casts
+from photos import (
+    CASTS,
+    MILD_CASTS,
+    SET_FOR_LAMPS,
+    SHIFTS,
+    WHITE,
+    everyday_photos,
+    landscape_photos,
+    shifted,
+    under_casts,
+    with_cast,
+)
 from rendered import with_right_ones
 
 START_AND_STEP = {
@@ -45,8 +56,15 @@ START_AND_STEP = {
     "warm_with_flash": (1.6, 0.4),
     "shortfall": (0.1, 0.03),
 }
-CAST_WEIGHTS = {"developed": 1.0, "events": 0.7, "mild casts": 0.2, "strong casts": 0.2}
-GOOD_WEIGHTS = {"right": 0.3, "plain": 0.05, "vivid": 0.1, "landscapes": 0.2, "the reddest landscapes": 0.1}
+CAST_WEIGHTS = {"developed": 1.0, "events": 0.7, "mild casts": 0.2, "strong casts": 0.2, "set for lamps": 0.1}
+GOOD_WEIGHTS = {
+    "right": 0.3,
+    "plain": 0.05,
+    "vivid": 0.1,
+    "landscapes": 0.2,
+    "the reddest landscapes": 0.1,
+    "the bluest landscapes": 0.05,
+}
 """Of each group's mean colour error; for the events, of their mean degrees. With these, each kind of good photo is
 harmed less than it was by the model of 0.2."""
 SPOILED, SPOILED_COST = 5.0, 4.0
@@ -88,13 +106,16 @@ def read_groups(model):
     paths = sorted(Path(os.environ["GREYCARD_DEVELOPED"], "validation").glob("*/*.png"))
     _, wrongs, rights = zip(*with_right_ones(paths)[::4], strict=True)
     right = [read_photo(path) for path in paths if path.stem.endswith("-right")][::2]
+    landscapes = landscape_photos("validation")
+    by_day = landscapes["landscapes"][::3]
     groups = {
         "developed": group_of(model, wrongs, rights),
         "events": group_of(model, [shot.pixels for shot in shots], None, [shot.light for shot in shots], captures),
         "right": group_of(model, right, captures=captures[::2]),
         "plain": group_of(model, plain),
         "vivid": group_of(model, everyday_photos("validation", "unsplash", "flowers")),
-        **{name: group_of(model, photos) for name, photos in landscape_photos("validation").items()},
+        **{name: group_of(model, photos) for name, photos in landscapes.items()},
+        "set for lamps": group_of(model, [with_cast(pixels, SET_FOR_LAMPS, True) for pixels in by_day], by_day),
     }
     for name, casts in (("mild casts", MILD_CASTS), ("strong casts", CASTS)):
         spoilt, added = under_casts(plain, casts)
