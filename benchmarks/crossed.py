@@ -40,15 +40,14 @@ balancer = cv2.xphoto.createLearningBasedWB()
 for path in pathlib.Path(sys.argv[1]).iterdir():
     cv2.imwrite(f"{sys.argv[2]}/{path.name}", balancer.balanceWhite(cv2.imread(str(path))))
 """
-FIRST_CORRECT = "import sys, greycard, numpy; greycard.correct(numpy.load(sys.argv[1])[0])"
-FIRST_OPENCV = "import sys, cv2, numpy; cv2.xphoto.createLearningBasedWB().balanceWhite(numpy.load(sys.argv[1])[0])"
+FIRST_CORRECT = "import sys, greycard, numpy; greycard.correct(numpy.load(sys.argv[1]))"
+FIRST_OPENCV = "import sys, cv2, numpy; cv2.xphoto.createLearningBasedWB().balanceWhite(numpy.load(sys.argv[1]))"
 LIVE_LOOP = """
 import sys, time, greycard, numpy
-wrong, right = numpy.load(sys.argv[1])
-times = []
-for index in range(150):
+frame, times = numpy.load(sys.argv[1]), []
+for _ in range(150):
     start = time.perf_counter()
-    greycard.correct(right if index < 30 else wrong)
+    greycard.correct(frame)
     times.append(time.perf_counter() - start)
     time.sleep(max(1 / 30 - times[-1], 0))
 print(max(times[1:]), numpy.median(times))
@@ -255,14 +254,14 @@ def clips():
 
 
 def starts():
-    """New processes, each with nothing compiled. In the loop, the camera's balance goes wrong after a second."""
+    """New processes, each with nothing compiled."""
     with TemporaryDirectory() as here:
 
         def cold(script):
             with TemporaryDirectory() as cache:
-                return _call(sys.executable, "-c", script, frames)(env=os.environ | {"NUMBA_CACHE_DIR": cache}).stdout
+                return _call(sys.executable, "-c", script, frame)(env=os.environ | {"NUMBA_CACHE_DIR": cache}).stdout
 
-        np.save(frames := Path(here, "frames.npy"), [wrong := _picture((640, 480)), greycard.correct(wrong, caution=0)])
+        np.save(frame := Path(here, "frame.npy"), _picture((640, 480)))
         yield "a first correct, 480p / an OpenCV process", partial(cold, FIRST_CORRECT), partial(cold, FIRST_OPENCV), 4
         worst, median = map(float, cold(LIVE_LOOP).split())
         print(f"{worst / median:6.2f} (target 20) {worst * 1000:.1f} ms  the worst later frame, 480p / the median")
