@@ -52,8 +52,8 @@ CAST_PRIOR = CastPrior(
     shortfall=0.04,
 )
 PHOTO_WIDENING = 1.15
-"""These two are from scripts/fit_photo_settings.py, whose cost is flat around them. It does not fit the odds in
-sunshine and in darkness, which are the camera evidence's, nor those with a manual balance, which no set records."""
+"""These two are within a step of what scripts/fit_photo_settings.py prints, where its cost is flat. It does not fit the
+odds in sunshine and in darkness, which are the camera evidence's, nor those with a manual balance, which no set has."""
 
 _TWO_EXPERTS = {
     SENSOR: Fusion((0.8, 0.1), mean_share=0.03),
