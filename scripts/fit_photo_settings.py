@@ -65,8 +65,8 @@ GOOD_WEIGHTS = {
     "the reddest landscapes": 0.1,
     "the bluest landscapes": 0.05,
 }
-"""Of each group's mean colour error; for the events, of their mean degrees. With these, each kind of good photo is
-harmed less than it was by the model of 0.2."""
+"""Of each group's mean colour error; for the events, of their mean degrees. They were set so that good photos are
+harmed no more than by the model of 0.2. The bluest landscapes still move by over 10 degrees a little more often."""
 SPOILED, SPOILED_COST = 5.0, 4.0
 RUINED, RUINED_COST = 10.0, 0.3
 """Degrees that a good photo is moved. The first costs by the share that pass it, the second for each degree more."""
