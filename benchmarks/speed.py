@@ -161,7 +161,7 @@ def folder():
 def _transcode(source, target):
     with av.open(source) as reading, av.open(target, "w") as writing:
         stream, out = reading.streams.video[0], writing.add_stream("libx264", 30, encoder_options("libx264", CRF))
-        out.width, out.height = stream.width, stream.height
+        out.codec_context.width, out.codec_context.height = stream.codec_context.width, stream.codec_context.height
         stream.codec_context.thread_type = out.codec_context.thread_type = "AUTO"
         for frame in reading.decode(stream):
             frame.pict_type = av.video.frame.PictureType.NONE

@@ -172,6 +172,21 @@ def test_a_date_passes_between_containers(run, cases):
     assert tags("a.avi")["DateTimeOriginal"] == tags("d.avi")["DateTimeOriginal"] == "2020:01:01 10:00:00"
 
 
+def test_a_tag_that_a_movie_holds_twice_is_carried_once(run):
+    output_of("ffmpeg", *BARS, "-metadata", "title=Red; green", "-metadata", "comment=a;b;a", "in.mov")
+    output_of("exiftool", "-overwrite_original", "-ItemList:Title=Red; green", "in.mov")
+    assert not run("video", "in.mov", "-o", "out.mkv", *QUICK).stderr
+    carried = probed("out.mkv")["format"]["tags"]
+    assert (carried["title"], carried["COMMENT"]) == ("Red; green", "a;b;a")
+
+
+@pytest.mark.parametrize("suffix", [".mkv", ".avi", ".mp4"])
+def test_a_tag_that_is_not_utf8_keeps_its_bytes(run, suffix):
+    output_of("ffmpeg", *BARS, "-metadata", "title=caf\udce9", "in.mkv")
+    assert not run("video", "in.mkv", "-o", f"out{suffix}", *QUICK).stderr
+    assert b"caf\xe9" in Path(f"out{suffix}").read_bytes()
+
+
 def test_a_tag_with_no_place_is_named(run):
     output_of("ffmpeg", *BARS, "-metadata", "title=Bars", "-metadata", "SCENE=Two", "in.mkv")
     notice = run("video", "in.mkv", "-o", "out.avi", *QUICK).stderr

@@ -45,6 +45,7 @@ class ClipFrame(Picture):
         self, frame: Any, encoding: Encoding | None, ceiling: float = 1.0, flat: Shading | None = None
     ) -> None:
         self.encoding, self._ceiling = encoding or reader.encoding_of(frame), ceiling
+        frame.make_writable()  # The decoder may still predict from it. This cannot wait until it has views.
         planes, turns = reader.planes_of(frame), round(frame.rotation / 90)
         self._frame = frame if planes else frame.reformat(format=reader.rgb_format(frame))
         if flat:
@@ -55,7 +56,6 @@ class ClipFrame(Picture):
         self.image = Image(pixels, encoding=self.encoding)
 
     def _apply(self, correction: Correction) -> None:
-        self._frame.make_writable()
         if planes := reader.planes_of(self._frame):
             correct_planes(planes, correction)
         else:

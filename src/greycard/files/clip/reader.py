@@ -13,7 +13,7 @@ from greycard.colour import log_curves, spaces
 from greycard.core.image import check_size
 from greycard.core.ycbcr import BT601, BT709, BT2020, Coding, Plane, YCbCr
 from greycard.errors import InputError
-from greycard.files.clip import boxes, log_tags, mp4, truncation
+from greycard.files.clip import boxes, log_tags, mp4, tags, truncation
 from greycard.files.clip.codecs import Form
 from greycard.files.isobmff import Box
 from greycard.types import Array
@@ -35,7 +35,7 @@ _LUMA_SHARES = {1: BT709, 4: (0.30, 0.11), 5: BT601, 6: BT601, 7: (0.212, 0.087)
 
 def open_container(path: Path) -> Any:
     """Only local files are opened, whatever a name or a playlist asks for."""
-    return av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace")
+    return av.open(f"file:{path}", options={"protocol_whitelist": "file"})
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def open_clip(path: Path) -> Iterator[tuple[Any, Any]]:
             streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
             if not streams or streams[0].codec_context is None:
                 raise InputError("it has no video stream that can be decoded")
-            check_size(streams[0].width, streams[0].height)
+            check_size(streams[0].codec_context.width, streams[0].codec_context.height)
             yield container, streams[0]
     except av.FFmpegError as error:
         raise InputError(f"{path}: not a video, or a damaged or truncated one ({error.strerror})") from None
@@ -72,7 +72,7 @@ def tagged_encoding(container: Any, stream: Any) -> spaces.Encoding | None:
     sidecar = b""
     with suppress(OSError):
         sidecar = path.with_name(f"{path.stem}M01.XML").read_bytes()
-    return log_tags.tagged(movie, track, container.metadata, sidecar)
+    return log_tags.tagged(movie, track, tags.of(container), sidecar)
 
 
 def assumed_range(stream: Any, encoding: spaces.Encoding | None) -> Range | None:
@@ -85,8 +85,8 @@ def retag(frame: Any, signal_range: Range | None, *, is_log: bool) -> Any:
     """The frame, with its values as they are, flagged with this range. Log footage of any size has HD's matrix."""
     if signal_range and _is_planar_yuv(frame.format):
         if frame.format.name.startswith("yuvj"):  # The name of this format would overrule the flag.
-            as_stored = {"src_color_range": "JPEG", "dst_color_range": "JPEG"}
-            frame = frame.reformat(format=frame.format.name.replace("yuvj", "yuv"), **as_stored)
+            frame.color_range = _RANGES["full"]
+            frame = frame.reformat(format=frame.format.name.replace("yuvj", "yuv"))
         frame.color_range = _RANGES[signal_range]
     if is_log and int(frame.colorspace) in spaces.UNSPECIFIED and not frame.format.is_rgb:
         frame.colorspace = _BT709_MATRIX

@@ -22,7 +22,7 @@ def _is_unnamed(layout: Any) -> bool:
 def can_copy(container: Any, stream: Any) -> bool:
     """FFmpeg says so only once it writes a file, so an empty one is written."""
     name = stream.codec_context.name
-    is_unnamed_pcm = name.startswith("pcm") and _is_unnamed(stream.layout)
+    is_unnamed_pcm = name.startswith("pcm") and _is_unnamed(stream.codec_context.layout)
     if name.startswith("adpcm") or (is_unnamed_pcm and container.format.name == "mp4"):  # These fail only later.
         return False
     with suppress(ValueError, av.FFmpegError):
@@ -34,24 +34,24 @@ def can_copy(container: Any, stream: Any) -> bool:
 
 
 def can_convert(container: Any, stream: Any) -> bool:
-    return container.format.name in _LOSSLESS and 0 < stream.layout.nb_channels <= len(_USUAL_LAYOUTS)
+    return container.format.name in _LOSSLESS and 0 < stream.codec_context.layout.nb_channels <= len(_USUAL_LAYOUTS)
 
 
 class Converter:
     """Decodes the packets of `source` into a new `stream` of `container`."""
 
     def __init__(self, container: Any, source: Any) -> None:
-        self._container, self._source, is_deep = container, source, source.format.bits > 16
-        usual = _USUAL_LAYOUTS[source.layout.nb_channels - 1]
-        layout = usual if _is_unnamed(source.layout) else source.layout.name
-        self.stream = container.add_stream(_LOSSLESS[container.format.name][is_deep], source.rate, layout=layout)
-        self.stream.format = "s32" if is_deep else "s16"
+        self._container, self._decoder = container, source.codec_context
+        layout, is_deep = self._decoder.layout, self._decoder.format.bits > 16
+        name = _USUAL_LAYOUTS[layout.nb_channels - 1] if _is_unnamed(layout) else layout.name
+        self.stream = container.add_stream(_LOSSLESS[container.format.name][is_deep], self._decoder.rate, layout=name)
+        self.stream.codec_context.format = "s32" if is_deep else "s16"
         self._samples: int | None = None
 
     def write(self, packet: Any) -> None:
         """None ends the stream. The samples follow on from the first one's time, since clocks round and jitter."""
         with suppress(av.InvalidDataError):  # A broadcast starts in the middle of a packet.
-            for frame in self._source.codec_context.decode(packet):
+            for frame in self._decoder.decode(packet):
                 frame.pts = round((frame.time or 0) * frame.rate) if self._samples is None else self._samples
                 frame.time_base, self._samples = Fraction(1, frame.rate), frame.pts + frame.samples
                 self._container.mux(self.stream.encode(frame))

@@ -50,7 +50,7 @@ class StreamCopier:
 
     def _take_tags(self) -> None:
         source = self._source
-        kept = source.container.metadata
+        kept = tags.of(source.container)
         if self._to_mp4 and self._tracks:  # The rest come in the old movie's own boxes.
             kept = {key: kept[key] for key in ("creation_time", "timecode") if key in kept}
         self._container.metadata.update(kept)
@@ -66,7 +66,7 @@ class StreamCopier:
 
     def _take_avi_chunks(self) -> None:
         source = self._source.container
-        from_avi, date = source.format.name == "avi", source.metadata.get("creation_time", "")
+        from_avi, date = source.format.name == "avi", tags.of(source).get("creation_time", "")
         lost = avi.chunk_names(file_of(source)) if from_avi else set()
         if self._container.format.name == "avi":
             self._avi = avi.extras(file_of(source)) if from_avi else avi.dated(date)

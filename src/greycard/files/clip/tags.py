@@ -8,6 +8,20 @@ _OF_THE_CODING = (
 )
 
 
+def _once(value: str) -> str:
+    """What the value repeats with semicolons between, or else all of it."""
+    ended = value + ";"
+    return value[: (ended * 2).find(ended, 1) - 1]
+
+
+def of(container: Any) -> dict[str, str]:
+    """FFmpeg joins the copies of a tag that a movie holds in several places. Those of a date are spelt differently."""
+    return {
+        key: value.partition(";")[0] if key == "creation_time" else _once(value)
+        for key, value in container.metadata.items()
+    }
+
+
 def still_true(tags: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in tags.items() if not key.lower().startswith(_OF_THE_CODING)}
 
@@ -18,6 +32,6 @@ def lost(source: Any, output: Any) -> list[str]:
     keys, values = {key.lower() for key, _ in written}, {value for _, value in written}
     return [
         f"the tag {key!r}"
-        for key, value in still_true(source.metadata).items()
+        for key, value in still_true(of(source)).items()
         if value.strip() and key.lower() not in keys and value not in values
     ]

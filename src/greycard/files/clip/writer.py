@@ -48,16 +48,17 @@ class ClipWriter:
         if container.format.name == "avi":  # It has no timestamps, so frames must be stored in the order shown.
             options["bf"] = "0"
         self._stream = stream = container.add_stream(encoder, rate, options)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, pixel_format
-        stream.time_base = stream.codec_context.time_base = first.time_base
-        stream.codec_context.thread_type = "AUTO"
+        self._codec = codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = first.width, first.height, pixel_format
+        stream.time_base = codec.time_base = first.time_base
+        codec.thread_type = "AUTO"
         self._from_rgb = not first.format.name.startswith("yuv") and pixel_format.startswith("yuv")
         for tag in COLOUR_TAGS:
-            setattr(stream.codec_context, tag, getattr(first, tag))
+            setattr(codec, tag, getattr(first, tag))
         if self._from_rgb:
-            stream.codec_context.colorspace = stream.codec_context.color_range = 1
+            codec.colorspace = codec.color_range = 1
         if encoder == "libx265" and container.format.name in ("mp4", "mov"):
-            stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse the other tag.
+            codec.codec_tag = "hvc1"  # Apple's players refuse the other tag.
         if matrix := first.side_data.get("DISPLAYMATRIX"):
             stream.set_display_matrix(memoryview(bytes(matrix)).cast("i").tolist())
         self._durations: dict[int, int] = {}
@@ -89,7 +90,7 @@ class ClipWriter:
             if self.stream_copier:
                 self.stream_copier.inspect(frame)
             coding = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"} if self._from_rgb else {}
-            frame = frame.reformat(format=self._stream.pix_fmt, **coding)
+            frame = frame.reformat(format=self._codec.pix_fmt, **coding)
             frame.pict_type = av.video.frame.PictureType.NONE
         elif self.stream_copier:
             self.stream_copier.flush()
