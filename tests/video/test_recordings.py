@@ -13,6 +13,7 @@ from greycard.files import exif
 from greycard.files.clip import boxes
 from greycard.pictures.read_options import ReadOptions
 from greycard.video.clip import Clip
+from greycard.video.clip_folder import _names_of_recording
 
 MOVING = "-f", "lavfi", "-i", "testsrc2=s=96x64:r=25:d=2"
 TUNGSTEN = "--encoding", "s-log3", "--temperature", 3200, "--tint", 0
@@ -170,6 +171,21 @@ def test_a_date_passes_between_containers(run, cases):
         assert frames_played(name) == 25
         assert probed(name)["format"]["tags"]["creation_time"].replace("T", " ").startswith("2020-01-01 10:00:00")
     assert tags("a.avi")["DateTimeOriginal"] == tags("d.avi")["DateTimeOriginal"] == "2020:01:01 10:00:00"
+
+
+def test_a_movie_that_holds_its_date_twice_is_known_by_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dated = "-metadata", "creation_time=2020-01-01 10:00:00"
+    output_of("ffmpeg", *BARS, *dated, "once.mp4")
+    output_of("ffmpeg", *BARS, *dated, "-movflags", "use_metadata_tags", "twice.mp4")
+    _, by_date = _names_of_recording(Path("once.mp4"))
+    assert by_date in _names_of_recording(Path("twice.mp4"))
+
+
+def test_a_repeat_that_was_typed_is_kept(run):
+    output_of("ffmpeg", *BARS, "-metadata", "title=1;1", "in.mkv")
+    assert not run("video", "in.mkv", "-o", "out.mkv", *QUICK).stderr
+    assert probed("out.mkv")["format"]["tags"]["title"] == "1;1"
 
 
 def test_a_tag_that_a_movie_holds_twice_is_carried_once(run):

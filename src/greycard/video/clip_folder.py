@@ -12,6 +12,7 @@ from greycard.batch.planning import Found, distinct, names_for
 from greycard.batch.recipes import settings_digest
 from greycard.batch.records import Made, Record, digest
 from greycard.batch.reruns import Done, Existing, Rerun, name_of_capture
+from greycard.files.clip import tags
 from greycard.files.clip.reader import open_clip
 from greycard.files.clip.writer import CONTAINERS, Output
 from greycard.files.identity import digest_of_file
@@ -31,7 +32,7 @@ def _names_of_recording(clip: Path) -> list[str]:
     frames, time = hashlib.sha256(), None
     with open_clip(clip) as (container, stream):
         with suppress(ValueError):
-            time = datetime.fromisoformat(container.metadata.get("creation_time", ""))
+            time = datetime.fromisoformat(tags.of(container).get("creation_time", ""))
         for packet in container.demux(stream):
             frames.update(packet)
     return [frames.hexdigest(), *name_of_capture(time)]

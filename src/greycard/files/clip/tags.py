@@ -16,6 +16,8 @@ def _once(value: str) -> str:
 
 def of(container: Any) -> dict[str, str]:
     """FFmpeg joins the copies of a tag that a movie holds in several places. Those of a date are spelt differently."""
+    if "mp4" not in container.format.name:
+        return dict(container.metadata)
     return {
         key: value.partition(";")[0] if key == "creation_time" else _once(value)
         for key, value in container.metadata.items()
